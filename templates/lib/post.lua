@@ -1,0 +1,41 @@
+-- The post steps, each written once for every target and for the reference.
+--
+-- `value` is C over the running value v, the operand p and the constants a and b. Each target
+-- supplies NUMBER, MAX and MIN (which keep NaN), IF_POSITIVE, ABS, SQRT, EXP, EXPM1, LOG1P, TANH
+-- and ERFC for its own kind of number.
+
+---@class PostStep
+---@field name string
+---@field value string
+---@field constants? integer
+---@field operand? "bias"|"full"
+---@field exact? string the same over 32-bit integers, used while no float step came before
+---@field internal? boolean only an op can add it
+
+---@type PostStep[]
+return {
+    { name = "bias", operand = "bias", value = "v + p", exact = "WRAPPING_ADD(v, p)" },
+    { name = "add", operand = "full", value = "v + p" },
+    { name = "sub", operand = "full", value = "v - p" },
+    { name = "mul", operand = "full", value = "v * p" },
+    { name = "div", operand = "full", value = "v / p" },
+    { name = "max", operand = "full", value = "MAX(v, p)" },
+    { name = "min", operand = "full", value = "MIN(v, p)" },
+    { name = "prelu", operand = "full", value = "IF_POSITIVE(v, v, v * p)" },
+    { name = "scale", constants = 1, value = "a * v" },
+    { name = "linear", constants = 2, value = "a * v + b" },
+    { name = "clamp", constants = 2, value = "MIN(MAX(v, a), b)" },
+    { name = "relu", value = "MAX(v, NUMBER(0))", exact = "v & ~(v >> 31)" },
+    { name = "lrelu", constants = 1, value = "IF_POSITIVE(v, v, a * v)" },
+    { name = "elu", constants = 1, value = "IF_POSITIVE(v, v, a * EXPM1(v))" },
+    { name = "softrelu", value = "MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))" },
+    { name = "sigmoid", value = "NUMBER(1) / (NUMBER(1) + EXP(-v))" },
+    { name = "silu", value = "v / (NUMBER(1) + EXP(-v))" },
+    { name = "tanh", value = "TANH(v)" },
+    { name = "gelu", value = "NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)" },
+    { name = "hardswish", value = "v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))" },
+    { name = "abs", value = "ABS(v)" },
+    { name = "square", value = "v * v" },
+    { name = "sqrt", value = "SQRT(v)" },
+    { name = "add_scaled", operand = "full", constants = 1, value = "v + a * p", internal = true },
+}
