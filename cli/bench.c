@@ -1,0 +1,211 @@
+// The bench and tune commands: time candidates whose output is right.
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "sweep.h"
+#include "tensor.h"
+
+enum {
+    MAX_SETS = 256,
+    MIN_REPEATS = 3,
+    MAX_REPEATS = 99,
+    SAMPLE_ELEMENTS = 48,
+    TUNED_SETTINGS = 4
+};
+
+// On a GPU, runs rotate over this much memory, so that its cache cannot serve them.
+static const double rotation_bytes = 300e6;
+
+typedef struct batch {
+    const sweep *run;
+    const km_plan *plan;
+    int runs;
+} batch;
+
+static bool on_gpu(const sweep *run) {
+    return km_device_describe(run->place.device)->is_gpu;
+}
+
+static int count_sets(const sweep *run, const km_plan_info *info) {
+    double sets = ceil(rotation_bytes / (double)tensor_set_bytes(info));
+    return on_gpu(run) ? (int)fmin(sets, MAX_SETS) : 1;
+}
+
+static km_status enqueue_batch(void *user, void *stream) {
+    const batch *work = user;
+    const stage *place = &work->run->place;
+    km_buffer buffers[KM_MAX_TENSORS];
+    km_status status = KM_OK;
+    for (int i = 0; i < work->runs && status == KM_OK; i++) {
+        stage_buffers(place, km_plan_describe(work->plan), i % work->run->sets, buffers);
+        status = km_plan_run(work->plan, buffers, place->regions[WORKSPACE].buffer, stream);
+    }
+    return status;
+}
+
+static bool output_is_right(const stage *place, const km_plan_info *info, int output,
+                            const output_sample *sample, verdict *outcome) {
+    const km_tensor *tensor = &info->tensors[output];
+    size_t size = km_type_size(tensor->type);
+    double actual[SAMPLE_ELEMENTS];
+    for (int64_t i = 0; i < sample->count; i++) {
+        uint32_t element;
+        size_t at = (size_t)element_offset(tensor, sample->elements[i]) * size;
+        if (!succeeds(outcome, km_buffer_read(place->device, &element,
+                                              advance(place->regions[output].buffer, at), size)))
+            return false;
+        actual[i] = km_element_read(tensor->type, &element, 0);
+    }
+    return compare_sample(info, output, sample, actual, outcome);
+}
+
+static bool runs_right(const sweep *run, const trial *current, candidate *entry) {
+    const stage *place = &run->place;
+    const km_plan_info *info = km_plan_describe(entry->plan);
+    verdict *outcome = &entry->outcome;
+    km_buffer buffers[KM_MAX_TENSORS];
+    stage_buffers(place, info, 0, buffers);
+    if (info->packed_bytes &&
+        (run->chosen->pack || km_device_describe(place->device)->target == KM_C))
+        succeeds(outcome, km_plan_pack(entry->plan, buffers, place->regions[PACKED].buffer, NULL));
+    for (int i = 0; i < info->tensor_count; i++)
+        if (info->tensors[i].role == KM_OUTPUT)
+            succeeds(outcome, poison(place, i, nan_byte(info->tensors[i].type)));
+    if (*outcome->text || !succeeds(outcome, enqueue_batch(&(batch){run, entry->plan, 1}, NULL)) ||
+        !succeeds(outcome, km_device_wait(place->device)))
+        return false;
+    for (int i = 0; i < info->tensor_count; i++)
+        if (!output_is_right(place, info, i, &current->wanted.outputs[i], outcome))
+            return false;
+    return true;
+}
+
+static int compare_times(const void *a, const void *b) {
+    double left = *(const double *)a, right = *(const double *)b;
+    return (left > right) - (left < right);
+}
+
+// The median time of one run.
+static double time_batch(batch work, int repeats, verdict *outcome) {
+    double times[MAX_REPEATS] = {0};
+    succeeds(outcome, km_device_time(work.run->place.device, enqueue_batch, &work, repeats, times));
+    qsort(times, (size_t)repeats, sizeof times[0], compare_times);
+    return times[repeats / 2] / work.runs;
+}
+
+static double measure(const sweep *run, candidate *entry) {
+    const ledger *book = run->book;
+    double budget = run->chosen->milliseconds ? run->chosen->milliseconds * 1e3
+                    : on_gpu(run)             ? 3e3
+                                              : 20e3;
+    double probe = fmax(time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome), 0.05);
+    bool hopeless = book->fastest >= 0 && probe > 4 * book->fastest_microseconds + 100;
+    if (*entry->outcome.text || hopeless || probe > 50 * budget)
+        return probe;
+    // A batch is long enough to hide the cost of starting it. It visits every set, unless the
+    // kernel is too slow for the cache to matter.
+    double rounds = ceil((on_gpu(run) ? 500 : 100) / (probe * run->sets));
+    double runs = fmin(rounds * run->sets, ceil(3e3 / probe));
+    double repeats = fmin(fmax(budget / (runs * probe), MIN_REPEATS), MAX_REPEATS);
+    return time_batch((batch){run, entry->plan, (int)runs}, (int)repeats | 1, &entry->outcome);
+}
+
+static void print_header(const options *chosen) {
+    if (chosen->tsv)
+        report("class\tlabel\tinstance\tknobs\tus\tdefault_us\testimate_us\toperations\tbytes\t"
+               "problem\n");
+    else
+        report("%-20s %10s %10s %9s %8s  %s\n", "label", "us", "estimate", "GFLOP/s", "GB/s",
+               "instance");
+}
+
+static void print_row(const sweep *run, const trial *current, int index, double microseconds) {
+    const km_plan_info *info = km_plan_describe(current->candidates[index].plan);
+    const sweep_case *source = current->source;
+    const char *label = *source->label ? source->label : "-";
+    if (run->book->rows++ == 0)
+        print_header(run->chosen);
+    if (run->chosen->tsv)
+        report("%s\t%s\t%s\t%s\t%.3f\t%.3f\t%.3f\t%.0f\t%.0f\t%s\n", source->class_name, label,
+               info->name, info->knobs, microseconds, run->book->first_microseconds,
+               info->estimated_microseconds, info->operations, info->bytes_moved, info->problem);
+    else
+        report("%-20s %10.2f %10.2f %9.1f %8.1f  %s %s\n", label, microseconds,
+               info->estimated_microseconds, info->operations / microseconds * 1e-3,
+               info->bytes_moved / microseconds * 1e-3, info->name, info->knobs);
+}
+
+static void time_candidate(sweep *run, trial *current, int index) {
+    ledger *book = run->book;
+    candidate *entry = &current->candidates[index];
+    if (!runs_right(run, current, entry))
+        return;
+    double microseconds = measure(run, entry);
+    if (*entry->outcome.text)
+        return;
+    if (index == 0)
+        book->first_microseconds = microseconds;
+    if (book->fastest < 0 || microseconds < book->fastest_microseconds) {
+        book->fastest = index;
+        book->fastest_microseconds = microseconds;
+    }
+    if (run->chosen->all)
+        print_row(run, current, index, microseconds);
+}
+
+static void print_fastest(sweep *run, const trial *current) {
+    if (run->book->fastest >= 0 && !run->chosen->all)
+        print_row(run, current, run->book->fastest, run->book->fastest_microseconds);
+}
+
+static sweep_task timing_task(const options *chosen, bool tuning) {
+    int settings = tuning ? TUNED_SETTINGS : chosen->all;
+    return (sweep_task){.settings = chosen->settings ? chosen->settings : settings,
+                        .budget = {SAMPLE_ELEMENTS, 1e6},
+                        .timed = true,
+                        .count_sets = count_sets,
+                        .try_candidate = time_candidate,
+                        .finish_case = print_fastest};
+}
+
+int bench_command(const options *chosen) {
+    const sweep_task task = timing_task(chosen, chosen->tune);
+    ledger book;
+    return run_sweep(chosen, &task, &book);
+}
+
+static km_tuning *open_tuning(const char *path) {
+    km_tuning *tuning;
+    require(access(path, F_OK) == 0 ? km_tuning_read(path, &tuning) : km_tuning_create(&tuning));
+    return tuning;
+}
+
+// The file is whole after every case, so an interrupted run resumes from it.
+static void record_fastest(sweep *run, const trial *current) {
+    const ledger *book = run->book;
+    if (book->fastest < 0)
+        return;
+    const char *path = run->chosen->outputs.words[0];
+    km_tuning *tuning = open_tuning(path);
+    require(km_tuning_record(tuning, current->candidates[book->fastest].plan,
+                             book->fastest_microseconds));
+    require(km_tuning_write(tuning, path));
+    km_tuning_destroy(tuning);
+    print_fastest(run, current);
+}
+
+int tune_command(const options *chosen) {
+    const char *path = chosen->outputs.words[0];
+    km_tuning *before = open_tuning(path);
+    sweep_task task = timing_task(chosen, true);
+    task.finished = before;
+    task.finish_case = record_fastest;
+    ledger book;
+    int exit_status = run_sweep(chosen, &task, &book);
+    report("%s: %zu tuned, %zu already there\n", path, book.rows, book.skipped);
+    km_tuning_destroy(before);
+    return exit_status;
+}

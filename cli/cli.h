@@ -1,0 +1,77 @@
+// What all commands share: their options, exit statuses and ways to fail.
+#ifndef CLI_H
+#define CLI_H
+
+#include "kernmill.h"
+
+#define PRINTF_LIKE(at) __attribute__((format(__printf__, at, (at) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_INPUT };
+
+// One bit each, so that an option can list the commands that take it.
+enum {
+    LIST = 1 << 0,
+    DEVICES = 1 << 1,
+    EXPLAIN = 1 << 2,
+    SOURCE = 1 << 3,
+    RUN = 1 << 4,
+    CHECK = 1 << 5,
+    BENCH = 1 << 6,
+    TUNE = 1 << 7,
+    IMPORT = 1 << 8,
+};
+
+enum { RANDOM_DATA, INTEGER_DATA, NONFINITE_DATA };
+
+typedef struct word_list {
+    const char **words;
+    int count;
+} word_list;
+
+typedef struct options {
+    const km_catalog *catalog;
+    const char *query; // the first argument, or NULL
+    char *problem;     // the others joined, or NULL
+    const char *file, *with, *arch, *knobs, *tuning_file;
+    word_list inputs, outputs;
+    int device, threads, jobs, specialize;
+    int settings, sample, seed, data, milliseconds;
+    bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, help;
+    km_plan_options plan;
+} options;
+
+void parse_options(int command, int argc, char **argv, options *chosen);
+void print_options(int command);
+void free_options(options *chosen);
+
+int list_command(const options *chosen);
+int devices_command(const options *chosen);
+int explain_command(const options *chosen);
+int source_command(const options *chosen);
+int run_command(const options *chosen);
+int check_command(const options *chosen);
+int bench_command(const options *chosen);
+int tune_command(const options *chosen);
+
+_Noreturn void die(int exit_status, const char *format, ...) PRINTF_LIKE(2);
+// Dies with the library's message unless all is well.
+void require(km_status status);
+
+// These die when memory runs out.
+void *allocate(size_t count, size_t size);            // zeroed
+void *append(void *array, size_t count, size_t size); // makes room for element `count`
+char *format_text(const char *format, ...) PRINTF_LIKE(1);
+
+// All of a file or pipe, and a zero byte after it. Dies if it cannot be read.
+unsigned char *read_file(const char *path, size_t *size);
+
+// The device that the query's target and the options name.
+km_device *open_device(const options *chosen);
+// The one plan for the query and problem of the command line.
+km_plan *create_plan(const options *chosen, km_device *device);
+
+// A seeded stream of well-mixed numbers.
+uint64_t next_random(uint64_t *state);
+
+#endif

@@ -1,0 +1,99 @@
+// The kernmill program, over the catalog that the build names.
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli.h"
+
+extern const km_catalog KERNMILL_CATALOG;
+
+typedef struct command {
+    const char *name, *arguments;
+    int bit;
+    int (*run)(const options *chosen);
+    const char *summary, *example;
+} command;
+
+static const command commands[] = {
+    {"list", "[QUERY]", LIST, list_command, "print the full names that match",
+     "'*/NHWGC/FP16/hip'"},
+    {"devices", "", DEVICES, devices_command, "print each target's devices", ""},
+    {"explain", "QUERY PROBLEM", EXPLAIN, explain_command,
+     "show the tensors, the choice, and why each other variant lost",
+     "conv_fwd/NHWGC/FP32 g=32 c=4 k=4 in=56x56 filter=3 pad=1"},
+    {"source", "QUERY PROBLEM", SOURCE, source_command, "print what a GPU plan would compile",
+     "conv_fwd/NHWGC/FP16/hip c=32 k=32 in=720x1280 filter=3 pad=1 --arch gfx1100"},
+    {"run", "QUERY PROBLEM -i NAME=FILE... -o NAME=FILE", RUN, run_command, "run on .npy files",
+     "conv_fwd/NCHW/FP32 c=3 k=8 in=32x32 filter=3 -i x=x.npy -i w=w.npy -o y=y.npy"},
+    {"check", "QUERY (PROBLEM | --file F | --edges)", CHECK, check_command,
+     "compare every matching variant with the float64 reference",
+     "'conv_*/*/*/c' --file layers.txt --rotate --with post=bias,relu"},
+    {"bench", "QUERY (PROBLEM | --file F)", BENCH, bench_command,
+     "time the chosen variant, or all of them", "gemm/NT/FP16/hip m=4096 n=768 k=3072 --tune"},
+    {"tune", "QUERY (PROBLEM | --file F) -o FILE", TUNE, tune_command,
+     "record the fastest candidates in a tuning file",
+     "conv_fwd/NHWGC/FP16/hip --file layers.txt -o tuning.txt"},
+};
+
+static int print_overview(void) {
+    puts("Usage: kernmill COMMAND [ARGUMENTS] [OPTIONS]\n");
+    for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
+        printf("  %-8s %s\n", each->name, each->summary);
+    puts("\nA QUERY is op/layout/type/target/variant, in any case, with * wildcards, alternatives\n"
+         "joined by commas and trailing fields left out. A PROBLEM is key=value words.\n"
+         "Exit status: 0 done, 1 a check or a device failed, 2 bad input.\n\nExamples:");
+    for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
+        printf("  kernmill %s %s\n", each->name, each->example);
+    puts("\n`kernmill COMMAND --help` lists its options, and `kernmill --version` the version.");
+    return EXIT_DONE;
+}
+
+static int print_help(const command *wanted) {
+    printf("Usage: kernmill %s %s [OPTIONS]\n  %s\n\n", wanted->name, wanted->arguments,
+           wanted->summary);
+    print_options(wanted->bit);
+    printf("\nExample:\n  kernmill %s %s\n", wanted->name, wanted->example);
+    return EXIT_DONE;
+}
+
+static bool arguments_fit(const command *wanted, const options *chosen) {
+    if (wanted->bit == DEVICES)
+        return !chosen->query;
+    if (wanted->bit == LIST)
+        return !chosen->problem;
+    int sources = (chosen->problem != NULL) + (chosen->file != NULL) + chosen->edges;
+    if (wanted->bit == TUNE && chosen->outputs.count != 1)
+        return false;
+    return chosen->query && sources == (wanted->bit != IMPORT);
+}
+
+static int run_one(const command *wanted, int argc, char **argv) {
+    options chosen = {.catalog = &KERNMILL_CATALOG};
+    parse_options(wanted->bit, argc, argv, &chosen);
+    if (!chosen.help && !arguments_fit(wanted, &chosen))
+        die(EXIT_BAD_INPUT, "usage: kernmill %s %s", wanted->name, wanted->arguments);
+    int exit_status = chosen.help ? print_help(wanted) : wanted->run(&chosen);
+    free_options(&chosen);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        die(EXIT_FAILED, "cannot write the output: %s", strerror(errno));
+    return exit_status;
+}
+
+int main(int argc, char **argv) {
+    const char *name = argc > 1 ? argv[1] : "";
+    if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0)
+        return print_overview();
+    if (strcmp(name, "--version") == 0) {
+        printf("kernmill %s\n", km_version());
+        return EXIT_DONE;
+    }
+    char names[128] = "";
+    for (size_t i = 0, used = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(name, commands[i].name) == 0)
+            return run_one(&commands[i], argc - 1, argv + 1);
+        used += (size_t)snprintf(names + used, sizeof names - used, "%s, ", commands[i].name);
+    }
+    if (argc > 1)
+        die(EXIT_BAD_INPUT, "unknown command '%s'; choose from %s--help", name, names);
+    die(EXIT_BAD_INPUT, "no command given; choose from %s--help", names);
+}

@@ -1,0 +1,188 @@
+// The run command: one plan over .npy files.
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "npy.h"
+#include "stage.h"
+#include "tensor.h"
+
+static char *names_with_role(const km_plan_info *info, bool outputs) {
+    char *names = NULL;
+    for (int i = 0; i < info->tensor_count; i++) {
+        if ((info->tensors[i].role == KM_OUTPUT) != outputs)
+            continue;
+        char *longer =
+            format_text("%s%s%s", names ? names : "", names ? ", " : "", info->tensors[i].name);
+        free(names);
+        names = longer;
+    }
+    return names;
+}
+
+// Sorts NAME=FILE words into `paths`, by tensor index.
+static void assign_files(const km_plan *plan, word_list list, bool outputs, const char *paths[]) {
+    const km_plan_info *info = km_plan_describe(plan);
+    const char *option = outputs ? "-o" : "-i";
+    for (int i = 0; i < list.count; i++) {
+        const char *word = list.words[i], *equals = strchr(word, '=');
+        char *name = format_text("%.*s", equals ? (int)(equals - word) : 0, word);
+        int index = km_plan_tensor(plan, name);
+        if (!equals || index < 0 || (info->tensors[index].role == KM_OUTPUT) != outputs)
+            die(EXIT_BAD_INPUT, "%s '%s': expected NAME=FILE, with NAME one of %s", option, word,
+                names_with_role(info, outputs));
+        if (paths[index])
+            die(EXIT_BAD_INPUT, "%s names %s twice", option, name);
+        paths[index] = equals + 1;
+        free(name);
+    }
+    for (int i = 0; i < info->tensor_count; i++)
+        if ((info->tensors[i].role == KM_OUTPUT) == outputs && !paths[i])
+            die(EXIT_BAD_INPUT, "%s needs a file: add %s %s=FILE.npy", info->tensors[i].name,
+                option, info->tensors[i].name);
+}
+
+// The tensor with the shape that its file has.
+static km_tensor file_form(const km_tensor *tensor, bool merged, bool shortened) {
+    km_tensor form = {0};
+    int64_t carried = 1;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        char letter = tensor->axes[axis];
+        carried *= tensor->shape[axis];
+        if ((merged && letter == tensor->merged_axis && axis + 1 < tensor->rank) ||
+            (shortened && letter == tensor->optional_axis && carried == 1))
+            continue;
+        form.shape[form.rank++] = carried;
+        carried = 1;
+    }
+    return form;
+}
+
+static bool fits(const km_tensor *tensor, const km_tensor *file) {
+    if (tensor->elements == 1 && file->elements == 1 && file->rank <= 1)
+        return true;
+    for (int way = 0; way < 4; way++) {
+        km_tensor form = file_form(tensor, way & 1, way & 2);
+        if (form.rank == file->rank &&
+            memcmp(form.shape, file->shape, sizeof(int64_t) * (size_t)form.rank) == 0)
+            return true;
+    }
+    return false;
+}
+
+// The elements that a view stores: a broadcast axis has one.
+static km_tensor stored_part(km_tensor tensor) {
+    for (int axis = 0; axis < tensor.rank && tensor.elements > 0; axis++) {
+        if (tensor.strides[axis] == 0) {
+            tensor.elements /= tensor.shape[axis];
+            tensor.shape[axis] = 1;
+        }
+    }
+    return tensor;
+}
+
+static void check_file(const km_tensor *tensor, const char *path, const npy_array *array) {
+    if (!fits(tensor, &array->tensor)) {
+        km_tensor plain = file_form(tensor, false, true), merged = file_form(tensor, true, true);
+        bool both = merged.rank != plain.rank;
+        die(EXIT_BAD_INPUT, "%s: its shape is %s, but %s (%s) needs %s%s%s", path,
+            array->tensor.rank ? join_sizes(array->tensor.shape, array->tensor.rank).text : "()",
+            tensor->name, tensor->axes, join_sizes(plain.shape, plain.rank).text,
+            both ? " or " : "", both ? join_sizes(merged.shape, merged.rank).text : "");
+    }
+    if (km_type_is_integer(tensor->type) && array->kind == 'f')
+        die(EXIT_BAD_INPUT, "%s: it holds floats, but %s is %s and needs an integer file", path,
+            tensor->name, km_type_name(tensor->type));
+}
+
+static void *read_tensor(const km_tensor *whole, const char *path) {
+    size_t size;
+    unsigned char *bytes = read_file(path, &size);
+    npy_array array;
+    const char *fault = npy_parse(bytes, size, &array);
+    if (fault)
+        die(EXIT_BAD_INPUT, "%s: %s", path, fault);
+    const km_tensor tensor = stored_part(*whole);
+    check_file(&tensor, path, &array);
+    void *dense = allocate((size_t)tensor.elements, km_type_size(tensor.type));
+    for (int64_t i = 0; i < tensor.elements; i++) {
+        double value = npy_element(&array, i);
+        km_element_write(tensor.type, dense, i, value);
+        if (km_type_is_integer(tensor.type) && km_element_read(tensor.type, dense, i) != value)
+            die(EXIT_BAD_INPUT, "%s: element [%s] is %.0f, outside the range of %s", path,
+                element_position(&array.tensor, i).text, value, km_type_name(tensor.type));
+    }
+    void *view = allocate(tensor.bytes, 1);
+    scatter(&tensor, view, dense);
+    free(dense);
+    free(bytes);
+    return view;
+}
+
+static void *fetch_output(const stage *place, const km_tensor *tensor, int index) {
+    void *view = allocate(tensor->bytes, 1);
+    void *dense = allocate((size_t)tensor->elements, km_type_size(tensor->type));
+    if (tensor->bytes)
+        require(km_buffer_read(place->device, view, place->regions[index].buffer, tensor->bytes));
+    gather(tensor, dense, view);
+    free(view);
+    return dense;
+}
+
+// A file appears whole or not at all. A pipe or a device is written in place.
+static void write_tensor(const km_tensor *tensor, const char *path, const void *dense) {
+    struct stat old;
+    bool exists = stat(path, &old) == 0, in_place = exists && !S_ISREG(old.st_mode);
+    char *linked = exists && !in_place ? realpath(path, NULL) : NULL;
+    const char *target = linked ? linked : path;
+    char *draft = format_text("%s.%d.part", target, (int)getpid());
+    FILE *file = in_place ? fopen(path, "wb") : fopen(draft, "wbx");
+    if (!file)
+        die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+    if (linked)
+        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    km_tensor form = file_form(tensor, false, true);
+    npy_write(file, tensor->type, form.shape, form.rank, dense);
+    bool failed = ferror(file);
+    if (fclose(file) != 0 || failed || (!in_place && rename(draft, target) != 0)) {
+        int cause = errno;
+        remove(draft);
+        die(EXIT_FAILED, "cannot write %s: %s", path, strerror(cause));
+    }
+    free(draft);
+    free(linked);
+}
+
+int run_command(const options *chosen) {
+    stage place = {.chosen = chosen, .device = open_device(chosen)};
+    km_plan *plan = create_plan(chosen, place.device);
+    const km_plan_info *info = km_plan_describe(plan);
+    const char *paths[KM_MAX_TENSORS] = {0};
+    assign_files(plan, chosen->inputs, false, paths);
+    assign_files(plan, chosen->outputs, true, paths);
+    input_data inputs = {0};
+    for (int i = 0; i < info->tensor_count; i++)
+        if (info->tensors[i].role != KM_OUTPUT)
+            inputs.tensors[i] = inputs.owned[i] = read_tensor(&info->tensors[i], paths[i]);
+    require(km_plan_prepare(plan));
+    require(stage_tensors(&place, info, &inputs, 1));
+    require(stage_scratch(&place, info));
+    free_inputs(&inputs);
+    km_buffer buffers[KM_MAX_TENSORS];
+    stage_buffers(&place, info, 0, buffers);
+    require(km_plan_run(plan, buffers, place.regions[WORKSPACE].buffer, NULL));
+    require(km_device_wait(place.device));
+    for (int i = 0; i < info->tensor_count; i++) {
+        if (info->tensors[i].role != KM_OUTPUT)
+            continue;
+        void *dense = fetch_output(&place, &info->tensors[i], i);
+        write_tensor(&info->tensors[i], paths[i], dense);
+        free(dense);
+    }
+    free_stage(&place);
+    km_plan_destroy(plan);
+    km_device_close(place.device);
+    return EXIT_DONE;
+}

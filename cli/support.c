@@ -1,0 +1,93 @@
+// Failure, memory, and the first steps of most commands.
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli.h"
+
+void die(int exit_status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fflush(stdout);
+    fputs("kernmill: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    // Other threads may be inside a compiler, whose exit handlers must not run under them.
+    _Exit(exit_status);
+}
+
+void require(km_status status) {
+    if (status != KM_OK)
+        die(status == KM_INVALID || status == KM_UNSUPPORTED ? EXIT_BAD_INPUT : EXIT_FAILED, "%s",
+            km_last_error());
+}
+
+static void *present(void *memory) {
+    if (!memory)
+        die(EXIT_FAILED, "out of memory");
+    return memory;
+}
+
+void *allocate(size_t count, size_t size) {
+    return present(calloc(count ? count : 1, size));
+}
+
+void *append(void *array, size_t count, size_t size) {
+    bool full = (count & (count - 1)) == 0;
+    return full ? present(reallocarray(array, count ? 2 * count : 1, size)) : array;
+}
+
+char *format_text(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return present(length < 0 ? NULL : text);
+}
+
+unsigned char *read_file(const char *path, size_t *size) {
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
+    unsigned char *bytes = NULL;
+    *size = 0;
+    for (size_t room = 1 << 16; file && !feof(file) && !ferror(file); room *= 2) {
+        bytes = present(realloc(bytes, room + 1));
+        *size += fread(bytes + *size, 1, room - *size, file);
+        bytes[*size] = 0;
+    }
+    if (!bytes || ferror(file))
+        die(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    fclose(file);
+    return bytes;
+}
+
+km_device *open_device(const options *chosen) {
+    km_target target;
+    require(km_query_target(chosen->catalog, chosen->query, &target));
+    km_device_options settings = {.threads = chosen->threads};
+    km_device *device;
+    require(chosen->arch ? km_device_open_offline(target, chosen->arch, &settings, &device)
+                         : km_device_open(target, chosen->device, &settings, &device));
+    return device;
+}
+
+km_plan *create_plan(const options *chosen, km_device *device) {
+    km_plan *plan;
+    require(km_plan_create(chosen->catalog, device, chosen->query, chosen->problem, &chosen->plan,
+                           &plan));
+    const char *note = km_plan_describe(plan)->tuning_note;
+    if (note)
+        fprintf(stderr, "kernmill: %s\n", note);
+    return plan;
+}
+
+// SplitMix64.
+uint64_t next_random(uint64_t *state) {
+    uint64_t bits = *state += UINT64_C(0x9e3779b97f4a7c15);
+    bits = (bits ^ bits >> 30) * UINT64_C(0xbf58476d1ce4e5b9);
+    bits = (bits ^ bits >> 27) * UINT64_C(0x94d049bb133111eb);
+    return bits ^ bits >> 31;
+}
