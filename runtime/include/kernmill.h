@@ -71,6 +71,15 @@ KM_API void km_element_write(km_type type, void *elements, int64_t index, double
 KM_API const char *km_target_name(km_target target);
 KM_API km_status km_target_from_name(const char *name, km_target *target);
 
+// What the conversions of kernmill_names.h are made from. A table ends with a NULL name.
+typedef struct km_spelling {
+    const char *name;
+    const char *aliases; // joined by ','
+} km_spelling;
+
+KM_API km_status km_spelling_find(const char *what, const km_spelling spellings[], const char *name,
+                                  int *index);
+
 // ---- Catalogs: constant data that kernmill-gen writes
 
 typedef struct km_catalog km_catalog;
@@ -197,6 +206,9 @@ typedef struct km_common_keys {
     const km_view *views;
     int view_count;
 } km_common_keys;
+
+#define KM_COMMON_KEYS(kind)                                                                       \
+    { kind, NULL, false, KM_FP32, false, false, 0, 0, NULL, 0 }
 
 typedef struct km_problem_line {
     int line;

@@ -1,0 +1,172 @@
+-- Loads and checks the descriptions of ops and variants.
+local errors = require("errors")
+local host = require("host")
+local ordered = require("ordered")
+local schema = require("schema")
+local scope = require("scope")
+local sources = require("sources")
+
+---@class Key
+---@field name string
+---@field kind "integer"|"real"|"sizes"|"list"|"sizes_pair"|"choice"
+---@field help string
+---@field default? string
+---@field minimum? integer
+---@field per_axis? boolean
+---@field choices? string[]
+
+---@class Op
+---@field interface integer
+---@field name string
+---@field kind? string
+---@field keys Key[]
+---@field rank_key? string
+---@field layouts Layout[]
+---@field types? string[]
+---@field specialize? "shape"|"none"
+---@field direction? string
+---@field source string
+---@field file? string set by the generator
+
+---@class Variant
+---@field name string
+---@field summary string
+---@field ops string[]
+---@field targets string[]
+---@field types? string[]
+---@field layouts? string
+---@field source string
+---@field entry string
+---@field knobs? string[]
+---@field edges? string[]
+---@field file? string set by the generator
+
+local descriptions = {}
+
+-- In the order of km_target and km_key_kind.
+descriptions.targets = { "c", "hip", "opencl" }
+descriptions.key_kinds = { "integer", "real", "sizes", "list", "sizes_pair", "choice" }
+
+local list, optional, text, identifier = schema.list, schema.optional, schema.text, schema.identifier
+local lower_name = schema.matching("a name of small letters, digits and _", "^%l[%l%d_]*$")
+local reserved_keys = { common = true, post = true, out = true, round = true, zero = true, out_zero = true, math = true }
+
+---@return string[] names in the order of km_type
+function descriptions.types()
+    local names = {}
+    for _, element in ipairs(scope.load("lib/types.lua")) do
+        if not element.output_only then
+            names[#names + 1] = element.name
+        end
+    end
+    return names
+end
+
+local source = schema.check("the name of a C template, such as ops/FOLDER/op.c", function(name)
+    return type(name) == "string" and name:find("%.c$") and sources.find(name .. ".in")
+end)
+
+---@return Check
+local function op_schema()
+    return schema.record({
+        interface = schema.one_of({ host.interface }),
+        name = lower_name,
+        kind = optional(lower_name),
+        keys = list(
+            schema.record({
+                name = lower_name,
+                kind = schema.one_of(descriptions.key_kinds),
+                help = text,
+                default = optional(text),
+                minimum = optional(schema.integer),
+                per_axis = optional(schema.typed("boolean")),
+                choices = optional(list(lower_name, 1)),
+            }),
+            1
+        ),
+        rank_key = optional(text),
+        layouts = list(
+            schema.record({ name = identifier, aliases = optional(list(identifier)), rank = optional(schema.integer) }),
+            1
+        ),
+        types = optional(list(schema.one_of(descriptions.types()), 1)),
+        specialize = optional(schema.one_of({ "shape", "none" })),
+        direction = optional(schema.matching("words such as 'Backward Data'", "^%a[%w ]*$")),
+        source = source,
+    })
+end
+
+---@param op Op
+local function check_keys(op)
+    local seen = {}
+    for i, key in ipairs(op.keys) do
+        local fault = (seen[key.name] or reserved_keys[key.name]) and ("name '%s' is taken"):format(key.name)
+            or (key.kind == "choice") ~= (key.choices ~= nil) and 'choices goes with kind = "choice", and only that'
+            or key.per_axis and not op.rank_key and "per_axis needs the op's rank_key"
+        if fault then
+            errors.raise("%s: op.keys[%d].%s", op.file, i, fault)
+        end
+        seen[key.name] = key.kind
+    end
+    if op.rank_key and seen[op.rank_key] ~= "sizes" and seen[op.rank_key] ~= "list" then
+        errors.raise("%s: op.rank_key '%s' must name a key of kind sizes or list", op.file, op.rank_key)
+    end
+end
+
+---Loads every file under ops/ that matches the pattern; each gives one description or a list.
+---@param pattern string
+---@param what string
+---@param check Check
+---@return table[]
+local function load_all(pattern, what, check)
+    local all = {}
+    for file in ordered.pairs(sources.names_under("ops")) do
+        if file:find(pattern) then
+            local result = scope.load(file)
+            local is_list = type(result) == "table" and (result[1] ~= nil or next(result) == nil)
+            for i = 1, is_list and #result or 1 do
+                local description = is_list and result[i] or result
+                schema.enforce(check, description, file, what)
+                all[#all + 1] = setmetatable({ file = file }, { __index = description })
+            end
+        end
+    end
+    return all
+end
+
+---@return Op[]
+function descriptions.ops()
+    local ops, files = load_all("^ops/[^/]+/op%.lua$", "op", op_schema()), {}
+    for _, op in ipairs(ops) do
+        if files[op.name] then
+            errors.raise("%s: op.name '%s' is taken by %s", op.file, op.name, files[op.name])
+        end
+        files[op.name] = op.file
+        check_keys(op)
+    end
+    return ops
+end
+
+---@param ops Op[]
+---@return Variant[]
+function descriptions.variants(ops)
+    local op_names = {}
+    for i, op in ipairs(ops) do
+        op_names[i] = op.name
+    end
+    local check = schema.record({
+        name = schema.matching("a name of letters, digits and _", "^[%w_]+$"),
+        summary = text,
+        ops = list(schema.one_of(op_names), 1),
+        targets = list(schema.one_of(descriptions.targets), 1),
+        types = optional(list(schema.one_of(descriptions.types()), 1)),
+        layouts = optional(schema.matching('a query field such as "NGC*"', "^[^/]+$")),
+        source = source,
+        entry = identifier,
+        knobs = optional(list(identifier, 0, host.max_knobs)),
+        edges = optional(list(text)),
+    })
+    return load_all("%.variant%.lua$", "variant", check)
+end
+
+return descriptions

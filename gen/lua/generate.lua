@@ -1,0 +1,131 @@
+-- One run: from options and a manifest to the files of a catalog.
+local descriptions = require("descriptions")
+local errors = require("errors")
+local host = require("host")
+local manifests = require("manifest")
+local new_files = require("files")
+local output = require("output")
+local registry = require("registry")
+local schema = require("schema")
+local scope = require("scope")
+local sources = require("sources")
+
+---@class Options
+---@field output? string
+---@field name? string
+---@field templates? string[]
+---@field manifest? string
+---@field queries? string[]
+---@field vendor? string
+---@field depfile? string
+
+---@param everything RegistryOp[]
+---@param options Options
+---@param manifest Manifest
+---@return fun(name: string): boolean?
+local function chooser(everything, options, manifest)
+    local catalog, chosen, asked = host.catalog(everything), {}, {}
+    local function choose(query, context)
+        for _, name in ipairs(asked[query] and {} or errors.unless_failed(context, host.match(catalog, query))) do
+            chosen[name] = true
+        end
+        asked[query] = true
+    end
+    for _, query in ipairs(options.queries or {}) do
+        choose(query, "")
+    end
+    for i, query in ipairs(manifest.kernels) do
+        choose(query, ("%s: manifest.kernels[%d]: "):format(options.manifest, i))
+    end
+    for _, pin in ipairs(manifest.pins) do
+        choose(pin.query, pin.place .. ": ")
+    end
+    return function(name)
+        return chosen[name] or not next(asked)
+    end
+end
+
+---Completes `catalog`, as templates see it.
+---@param chosen RegistryOp[]
+---@param pins Pin[]
+local function publish(chosen, pins)
+    local catalog, answers = host.catalog(chosen), {}
+    function scope.globals.catalog.has(query)
+        if answers[query] == nil then
+            answers[query] = host.match(catalog, query) ~= nil
+        end
+        return answers[query]
+    end
+    for _, op in ipairs(chosen) do
+        local alone = host.catalog({ op })
+        for _, pin in ipairs(pins) do
+            if host.match(alone, pin.query) then
+                pin.keys = registry.parse(op.description, pin.problem, pin.place .. ": ")
+            end
+        end
+    end
+    scope.globals.catalog.pins = pins
+end
+
+---@param files Files
+---@param chosen RegistryOp[]
+local function write_kernels(files, chosen)
+    -- A fragment that HIP and OpenCL share takes the extension of the first to reach it.
+    for _, target in ipairs(descriptions.targets) do
+        files.target = target
+        for _, op in ipairs(chosen) do
+            files:unit(op.description.source)
+            for _, variant in ipairs(op.variants) do
+                if variant.target == target then
+                    files:unit(variant.description.source)
+                end
+            end
+        end
+    end
+end
+
+---@param files Files
+---@param ops Op[]
+---@param chosen RegistryOp[]
+---@param manifest Manifest
+local function write_registry(files, ops, chosen, manifest)
+    local built_in = {}
+    for _, op in ipairs(ops) do
+        built_in[#built_in + 1] = host.kind(host.data_folder .. "/templates/" .. op.file) and op or nil
+    end
+    files:write("kernmill_names.h", "names.h", { ops = built_in })
+    files:write(files.symbol .. ".h", "catalog.h", { ops = ops, default_of = registry.default_of })
+    files:write(files.symbol .. ".c", "catalog.c", { ops = chosen, manifest = manifest })
+    if next(files.fragments) then
+        files:write(files.symbol .. "_fragments.c", "fragments.c", { fragments = files.fragments })
+    end
+end
+
+---@param options Options
+---@return fun() write
+return function(options)
+    local symbol = options.name or "kernmill_catalog"
+    if (options.output or "") == "" then
+        errors.raise("give the output folder with -o DIR; --help has examples")
+    end
+    schema.enforce(schema.identifier, symbol, "--name", "the symbol")
+    sources.set_folders(options.templates or {})
+    scope.globals.catalog = {
+        parameters = {},
+        has = function()
+            errors.raise("catalog.has is for templates: descriptions load before the catalog is chosen")
+        end,
+    }
+    local manifest = manifests.read(options.manifest)
+    scope.globals.catalog.parameters = manifest.parameters
+
+    local ops = descriptions.ops()
+    local variants = descriptions.variants(ops)
+    local chosen = registry.build(ops, variants, chooser(registry.everything(ops, variants), options, manifest))
+    publish(chosen, manifest.pins)
+
+    local files = new_files(symbol)
+    write_kernels(files, chosen)
+    write_registry(files, ops, chosen, manifest)
+    return output.prepare(options.output, files, options.depfile, sources.tracked())
+end
