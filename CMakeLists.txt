@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+file(STRINGS runtime/include/kernmill.h version_line REGEX "#define KM_VERSION ")
+string(REGEX MATCH "[0-9.]+" version "${version_line}")
+project(kernmill VERSION ${version} LANGUAGES C
+  DESCRIPTION "Generator and runtime for specialized CPU, HIP and OpenCL kernels")
+
+set(KERNMILL_KERNELS "" CACHE STRING "Queries for the kernmill program's catalog; empty for all")
+option(KERNMILL_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+set(CMAKE_C_STANDARD 11)
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build" FORCE)
+  endif()
+  string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+  add_compile_options(-Wall -Wextra)
+endif()
+
+include(cmake/Runtime.cmake)
+include(cmake/Cli.cmake)
+include(cmake/Generator.cmake)
+include(cmake/AddKernels.cmake)
+
+if(PROJECT_IS_TOP_LEVEL)
+  kernmill_add_kernels(kernmill_catalog KERNELS ${KERNMILL_KERNELS} CLI kernmill)
+endif()
+if(KERNMILL_TESTS)
+  include(cmake/Tests.cmake)
+endif()

@@ -1,0 +1,13 @@
+# kernmill::cli is the kernmill program but for main.c, which is compiled for each catalog.
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS cli/*.c)
+list(FILTER cli_sources EXCLUDE REGEX "/cli/main\\.c$")
+add_library(kernmill_cli STATIC ${cli_sources})
+add_library(kernmill::cli ALIAS kernmill_cli)
+set_target_properties(kernmill_cli PROPERTIES EXPORT_NAME cli)
+target_include_directories(kernmill_cli PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/cli>")
+target_compile_definitions(kernmill_cli PUBLIC _GNU_SOURCE)
+target_compile_options(kernmill_cli PRIVATE $<$<CONFIG:>:-O2> -fno-fast-math)
+target_link_libraries(kernmill_cli PUBLIC kernmill::kernmill Threads::Threads)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  set_target_properties(kernmill_cli PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()

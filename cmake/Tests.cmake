@@ -1,0 +1,37 @@
+# Adds the examples, the benchmarks and every folder of tests/ that has a CMakeLists.txt.
+enable_testing()
+find_library(CMOCKA_LIBRARY cmocka)
+
+# kernmill_test(NAME COMMAND program args... [any other add_test arguments])
+# A test with a binary cache inside the build folder. Exit status 77 marks it as skipped.
+function(kernmill_test name)
+  add_test(NAME ${name} ${ARGN})
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  get_filename_component(label "${folder}" NAME)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900 LABELS "${label}"
+    ENVIRONMENT_MODIFICATION "KERNMILL_CACHE=set:${PROJECT_BINARY_DIR}/kernel-cache")
+endfunction()
+
+# kernmill_cmocka_test(NAME SOURCES file... [LIBRARIES target...] [ARGS word...])
+# The program NAME and its test. Its sources see SOURCE_FOLDER and BINARY_FOLDER as strings.
+function(kernmill_cmocka_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES;ARGS")
+  add_executable(${name} ${arg_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} kernmill::kernmill "${CMOCKA_LIBRARY}")
+  target_compile_definitions(${name} PRIVATE
+    SOURCE_FOLDER="${PROJECT_SOURCE_DIR}" BINARY_FOLDER="${PROJECT_BINARY_DIR}")
+  kernmill_test(${name} COMMAND ${name} ${arg_ARGS})
+endfunction()
+
+set(patterns bench/CMakeLists.txt examples/CMakeLists.txt python/CMakeLists.txt)
+if(CMOCKA_LIBRARY)
+  list(APPEND patterns tests/CMakeLists.txt tests/*/CMakeLists.txt)
+else()
+  message(STATUS "kernmill: no tests, for want of cmocka")
+endif()
+file(GLOB lists CONFIGURE_DEPENDS ${patterns})
+foreach(list ${lists})
+  get_filename_component(folder "${list}" DIRECTORY)
+  add_subdirectory("${folder}")
+endforeach()
