@@ -1,0 +1,79 @@
+# shellcheck shell=bash
+# Installs what ./dev needs and lacks, saying so: system packages by apt, the rest in build-tools/.
+tools=$PWD/build-tools
+export PATH=$tools/python/bin:$tools/conda/bin:$PATH
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# Each argument is a package, or alternatives joined by | of which apt's first will do.
+need_packages() {
+    command -v apt-get >/dev/null || {
+        say "No apt here, so nothing is installed. Needed: $*"
+        return
+    }
+    local wanted name missing=() chosen=()
+    for wanted; do
+        for name in ${wanted//|/ }; do
+            is_installed "$name" && continue 2
+        done
+        missing+=("$wanted")
+    done
+    ((${#missing[@]})) || return 0
+    say "Installing with apt: ${missing[*]}"
+    as_root apt-get update -qq
+    for wanted in "${missing[@]}"; do
+        for name in ${wanted//|/ }; do
+            apt-get install --simulate "$name" &>/dev/null && break
+        done
+        chosen+=("$name")
+    done
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${chosen[@]}" >/dev/null
+}
+
+need_python() {
+    local probe='import importlib.metadata, sys; [importlib.metadata.version(p) for p in sys.argv[1:]]'
+    python3 -c "$probe" "$@" 2>/dev/null && return
+    need_packages python3-venv
+    say "Installing with pip, into $tools/python: $*"
+    python3 -m venv "$tools/python"
+    "$tools/python/bin/pip" install --quiet "$@"
+    hash -r
+}
+
+# For a program that neither apt nor pip has.
+need_conda() {
+    command -v "$1" >/dev/null && return
+    command -v micromamba >/dev/null || fail "$1 is missing: put it on PATH, or install micromamba to have it fetched"
+    say "Installing from conda-forge, into $tools/conda: $1"
+    micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge "$1"
+}
+
+need_build_tools() {
+    need_packages gcc libc6-dev cmake ninja-build liblua5.4-dev libxxhash-dev opencl-c-headers
+}
+
+need_test_tools() {
+    need_build_tools
+    need_packages g++ make git ccache file pkg-config dpkg-dev libcmocka-dev \
+        ocl-icd-opencl-dev pocl-opencl-icd oclgrind \
+        'clang-22|clang-21|clang-20|clang-19' 'lld-22|lld-21|lld-20|lld-19' \
+        gcc-mingw-w64-x86-64-win32
+    if [[ $(uname -m) == x86_64 ]]; then
+        need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
+    fi
+    need_python numpy onnx pytest
+}
+
+need_lint_tools() {
+    need_build_tools
+    need_packages git libcmocka-dev lua-check shellcheck \
+        'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' 'libomp-14-dev|libomp-dev'
+    need_python numpy onnx pytest ruff mypy
+    need_conda lua-language-server
+}

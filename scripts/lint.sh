@@ -1,0 +1,56 @@
+# shellcheck shell=bash
+# Every linter, over all hand-written files or the given ones. Warnings are errors.
+
+# check PATTERN COMMAND...: runs the command on the files whose paths match, if there are any.
+check() {
+    local pattern=$1 matching
+    shift
+    mapfile -t matching < <(printf '%s\n' "${files[@]}" | grep -P "$pattern")
+    ((${#matching[@]})) || return 0
+    say "$1: ${#matching[@]} files"
+    "$@" "${matching[@]}" || failed+=("$1")
+}
+
+# Their verdicts differ between versions, so take the project's own where it is installed.
+llvm_tool() {
+    command -v "$1-14" || echo "$1"
+}
+
+clang_format() {
+    "$(llvm_tool clang-format)" --dry-run --Werror "$@"
+}
+
+clang_tidy() {
+    [[ -f $build/compile_commands.json ]] || configure "$build"
+    printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" "$(llvm_tool clang-tidy)" --quiet -p "$build" \
+        --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+}
+
+# The server checks whole folders; the filter keeps its findings in the given files.
+lua_types() {
+    local log findings
+    log=$(mktemp -d)
+    lua-language-server --check . --checklevel Warning --logpath "$log" --metapath "$log/meta" >"$log/report" || true
+    findings=$(tr '\r' '\n' <"$log/report" | sed 's/\x1b\[[0-9;]*m//g')
+    rm -r "$log"
+    grep -qE 'Diagnosis complete' <<<"$findings" || { echo "$findings"; return 1; }
+    ! grep -A 2 -F -f <(printf '%s:\n' "$@") <<<"$findings"
+}
+
+ruff_check() {
+    ruff check --quiet "$@" && ruff format --check --quiet "$@"
+}
+
+lint() {
+    local files failed=() source='^(bench|examples|gen|python|templates)/'
+    mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "${@:-.}" ':!generated')
+    ((${#files[@]})) || fail "no files to lint in: $*"
+    check '\.(c|h|cpp)$' clang_format
+    check '\.(c|cpp)$' clang_tidy
+    check '\.lua$' luacheck --quiet
+    check "$source.*\.lua$" lua_types
+    check '\.py$' ruff_check
+    check "$source(?!.*test).*\.py$" mypy
+    check '(^dev|^\.ci/run|\.sh)$' shellcheck --external-sources
+    ((${#failed[@]} == 0)) || fail "lint failed: ${failed[*]}"
+}
