@@ -103,7 +103,7 @@ static double measure(const sweep *run, candidate *entry) {
                                               : 20e3;
     double probe = fmax(time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome), 0.05);
     bool hopeless = book->fastest >= 0 && probe > 4 * book->fastest_microseconds + 100;
-    if (*entry->outcome.text || hopeless || probe > 50 * budget)
+    if (*entry->outcome.text || hopeless || probe > 2 * budget)
         return probe;
     // A batch is long enough to hide the cost of starting it. It visits every set, unless the
     // kernel is too slow for the cache to matter.
@@ -122,9 +122,9 @@ static void print_header(const options *chosen) {
                "instance");
 }
 
-static void print_row(const sweep *run, const trial *current, int index, double microseconds) {
-    const km_plan_info *info = km_plan_describe(current->candidates[index].plan);
-    const sweep_case *source = current->source;
+static void print_row(const sweep *run, const sweep_case *source, const km_plan *plan,
+                      double microseconds) {
+    const km_plan_info *info = km_plan_describe(plan);
     const char *label = *source->label ? source->label : "-";
     if (run->book->rows++ == 0)
         print_header(run->chosen);
@@ -153,12 +153,13 @@ static void time_candidate(sweep *run, trial *current, int index) {
         book->fastest_microseconds = microseconds;
     }
     if (run->chosen->all)
-        print_row(run, current, index, microseconds);
+        print_row(run, current->source, entry->plan, microseconds);
 }
 
 static void print_fastest(sweep *run, const trial *current) {
     if (run->book->fastest >= 0 && !run->chosen->all)
-        print_row(run, current, run->book->fastest, run->book->fastest_microseconds);
+        print_row(run, current->source, current->candidates[run->book->fastest].plan,
+                  run->book->fastest_microseconds);
 }
 
 static sweep_task timing_task(const options *chosen, bool tuning) {
@@ -171,7 +172,28 @@ static sweep_task timing_task(const options *chosen, bool tuning) {
                         .finish_case = print_fastest};
 }
 
+static int print_estimates(const options *chosen) {
+    km_device *device = open_device(chosen);
+    case_list list = list_cases(chosen, device);
+    const sweep run = {.chosen = chosen, .book = &(ledger){.first_microseconds = NAN}};
+    for (const sweep_case *each = list.cases; each < list.cases + list.count; each++) {
+        km_plan *plan;
+        if (km_plan_create(chosen->catalog, device, each->query, each->problem, &chosen->plan,
+                           &plan) != KM_OK) {
+            fprintf(stderr, "refused %s %s: %s\n", each->query, each->problem, km_last_error());
+            continue;
+        }
+        print_row(&run, each, plan, NAN);
+        km_plan_destroy(plan);
+    }
+    free_cases(&list);
+    km_device_close(device);
+    return run.book->rows ? EXIT_DONE : EXIT_FAILED;
+}
+
 int bench_command(const options *chosen) {
+    if (chosen->dry_run)
+        return print_estimates(chosen);
     const sweep_task task = timing_task(chosen, chosen->tune);
     ledger book;
     return run_sweep(chosen, &task, &book);

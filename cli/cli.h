@@ -37,7 +37,7 @@ typedef struct options {
     word_list inputs, outputs;
     int device, threads, jobs, specialize;
     int settings, sample, seed, data, milliseconds;
-    bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, help;
+    bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, dry_run, help;
     km_plan_options plan;
 } options;
 
@@ -53,6 +53,7 @@ int run_command(const options *chosen);
 int check_command(const options *chosen);
 int bench_command(const options *chosen);
 int tune_command(const options *chosen);
+int import_command(const options *chosen);
 
 _Noreturn void die(int exit_status, const char *format, ...) PRINTF_LIKE(2);
 // Dies with the library's message unless all is well.

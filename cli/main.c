@@ -33,6 +33,9 @@ static const command commands[] = {
     {"tune", "QUERY (PROBLEM | --file F) -o FILE", TUNE, tune_command,
      "record the fastest candidates in a tuning file",
      "conv_fwd/NHWGC/FP16/hip --file layers.txt -o tuning.txt"},
+    {"import", "FILE", IMPORT, import_command,
+     "print problems from MIOpenDriver, ckProfiler, benchdnn or oneDNN text",
+     "miopen.log > layers.txt"},
 };
 
 static int print_overview(void) {
