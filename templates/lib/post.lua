@@ -25,7 +25,7 @@ return {
     { name = "scale", constants = 1, value = "a * v" },
     { name = "linear", constants = 2, value = "a * v + b" },
     { name = "clamp", constants = 2, value = "MIN(MAX(v, a), b)" },
-    { name = "relu", value = "MAX(v, NUMBER(0))", exact = "v & ~(v >> 31)" },
+    { name = "relu", value = "MAX(v, NUMBER(0))", exact = "v & ~SIGN_MASK(v)" },
     { name = "lrelu", constants = 1, value = "IF_POSITIVE(v, v, a * v)" },
     { name = "elu", constants = 1, value = "IF_POSITIVE(v, v, a * EXPM1(v))" },
     { name = "softrelu", value = "MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))" },
