@@ -73,6 +73,11 @@ static void *find_symbol(void *library, const char *name) {
     return (void *)(uintptr_t)GetProcAddress(library, name);
 }
 
+static void find_library_file(void *library, const char *symbol, char path[MAX_PATH_BYTES]) {
+    (void)symbol;
+    GetModuleFileNameA(library, path, MAX_PATH_BYTES);
+}
+
 // The user's profile folder is already closed to others.
 static bool is_owned(int file) {
     (void)file;
@@ -135,6 +140,12 @@ static void *open_library(const char *name, bool loaded_only) {
 
 static void *find_symbol(void *library, const char *name) {
     return dlsym(library, name);
+}
+
+static void find_library_file(void *library, const char *symbol, char path[MAX_PATH_BYTES]) {
+    Dl_info found;
+    if (dladdr(dlsym(library, symbol), &found) && found.dli_fname)
+        snprintf(path, MAX_PATH_BYTES, "%s", found.dli_fname);
 }
 
 static bool is_owned(int file) {
@@ -215,6 +226,14 @@ void *km_open_library(const char *const names[], const char *const folders[]) {
         for (int i = 0; !library && names[i]; i++)
             library = open_in_folder(*folders, names[i]);
     return library;
+}
+
+void km_name_library(void *library, const char *symbol, km_text *name) {
+    char path[MAX_PATH_BYTES] = "";
+    struct stat facts;
+    find_library_file(library, symbol, path);
+    if (stat(path, &facts) == 0)
+        km_text_print(name, " %lld %lld", (long long)facts.st_size, (long long)facts.st_mtime);
 }
 
 km_status km_bind_symbols(void *library, const km_symbol symbols[], int count, void *table) {

@@ -35,6 +35,8 @@ typedef struct km_symbol {
 // Opens the first of `names` that the process already has; else the first that the loader finds;
 // else the first in one of `folders`, where "$NAME/rest" reads the environment. Lists end in NULL.
 void *km_open_library(const char *const names[], const char *const folders[]);
+// Appends what tells one release of a library from another: the size and date of its file.
+void km_name_library(void *library, const char *symbol, km_text *name);
 km_status km_bind_symbols(void *library, const km_symbol symbols[], int count, void *table);
 
 // ---- Files

@@ -1,0 +1,186 @@
+// The OpenCL back end: building and launching kernels.
+#include "opencl_calls.h"
+
+#if KM_WITH_OPENCL
+#include <stdlib.h>
+#include <string.h>
+
+// An image over a slot is made on its first run and kept: a kernel sees few different slots.
+enum { KEPT_IMAGES = 32 };
+
+typedef struct kept_image {
+    km_buffer slot;
+    km_image shape;
+    cl_mem window, image;
+} kept_image;
+
+typedef struct kept_images {
+    kept_image list[KEPT_IMAGES];
+    int next;
+} kept_images;
+
+static km_status build(km_device *device, const char *entry, km_module *module) {
+    cl_device_id id = device->id;
+    cl_int result = km_cl.clBuildProgram(module->handle, 1, &id, "-w", NULL, NULL);
+    if (result == CL_SUCCESS) {
+        module->entry = km_cl.clCreateKernel(module->handle, entry, &result);
+        return km_cl_check(result, "find the kernel's entry point");
+    }
+    km_set_error("kernel %s did not compile (OpenCL error %d)", entry, (int)result);
+    km_text log = {0};
+    size_t size = 0;
+    km_cl.clGetProgramBuildInfo(module->handle, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size);
+    if (km_text_grow(&log, size) &&
+        km_cl.clGetProgramBuildInfo(module->handle, id, CL_PROGRAM_BUILD_LOG, size, log.data,
+                                    NULL) == CL_SUCCESS)
+        km_append_error(log.data);
+    km_text_free(&log);
+    return KM_COMPILE_FAILED;
+}
+
+// A program has a binary for each device of its context, but only ours was built.
+static void read_binary(cl_program program, km_text *binary) {
+    enum { MAX_DEVICES = 64 };
+    size_t sizes[MAX_DEVICES] = {0}, bytes = 0;
+    char *binaries[MAX_DEVICES] = {0};
+    if (km_cl.clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, &bytes) !=
+        CL_SUCCESS)
+        return;
+    size_t count = bytes / sizeof sizes[0];
+    for (size_t i = 0; i < count && binary->size == 0; i++)
+        if (sizes[i] > 0)
+            binaries[i] = km_text_grow(binary, sizes[i]);
+    if (binary->failed ||
+        km_cl.clGetProgramInfo(program, CL_PROGRAM_BINARIES, count * sizeof binaries[0],
+                               (void *)binaries, NULL) != CL_SUCCESS)
+        km_text_free(binary);
+}
+
+km_status km_opencl_compile(km_device *device, const char *source, const char *entry,
+                            km_module *module, km_text *binary) {
+    cl_int result;
+    module->handle = km_cl.clCreateProgramWithSource(device->context, 1, &source, NULL, &result);
+    KM_TRY(km_cl_check(result, "create a program"));
+    km_status status = build(device, entry, module);
+    if (status != KM_OK)
+        km_opencl_unload(device, module);
+    else if (device->cache_folder.size > 0)
+        read_binary(module->handle, binary);
+    return status;
+}
+
+km_status km_opencl_load(km_device *device, km_span binary, const char *entry, km_module *module) {
+    cl_device_id id = device->id;
+    const unsigned char *bytes = (const unsigned char *)binary.at;
+    cl_int result;
+    module->handle = km_cl.clCreateProgramWithBinary(device->context, 1, &id, &binary.size, &bytes,
+                                                     NULL, &result);
+    KM_TRY(km_cl_check(result, "load a program"));
+    return build(device, entry, module);
+}
+
+static void drop_image(kept_image *kept) {
+    if (kept->image)
+        km_cl.clReleaseMemObject(kept->image);
+    if (kept->window)
+        km_cl.clReleaseMemObject(kept->window);
+    *kept = (kept_image){0};
+}
+
+void km_opencl_unload(km_device *device, km_module *module) {
+    (void)device;
+    kept_images *images = module->images;
+    for (int i = 0; images && i < KEPT_IMAGES; i++)
+        drop_image(&images->list[i]);
+    free(images);
+    if (module->entry)
+        km_cl.clReleaseKernel(module->entry);
+    if (module->handle)
+        km_cl.clReleaseProgram(module->handle);
+    module->handle = module->entry = module->images = NULL;
+}
+
+static cl_int make_image(const km_device *device, kept_image *kept) {
+    // A sub-buffer cannot have sub-buffers of its own.
+    cl_mem memory = kept->slot.memory, parent = NULL;
+    size_t origin = 0;
+    km_cl.clGetMemObjectInfo(memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), (void *)&parent,
+                             NULL);
+    km_cl.clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
+    const km_image *shape = &kept->shape;
+    cl_buffer_region region = {origin + kept->slot.offset, shape->height * shape->pitch_bytes};
+    cl_int result;
+    kept->window = km_cl.clCreateSubBuffer(parent ? parent : memory, 0,
+                                           CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
+    if (result != CL_SUCCESS)
+        return result;
+    cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
+    cl_image_desc description = {.image_type = CL_MEM_OBJECT_IMAGE2D,
+                                 .image_width = shape->width,
+                                 .image_height = shape->height,
+                                 .image_row_pitch = shape->pitch_bytes,
+                                 .buffer = kept->window};
+    kept->image = km_cl.clCreateImage(device->context, CL_MEM_READ_ONLY, &format, &description,
+                                      NULL, &result);
+    return result;
+}
+
+// A kept image holds on to its buffer, so no other buffer can come to have the same handle.
+static cl_int find_image(const km_device *device, km_module *module, km_buffer slot,
+                         const km_image *shape, cl_mem *image) {
+    if (!module->images)
+        module->images = calloc(1, sizeof(kept_images));
+    kept_images *images = module->images;
+    if (!images)
+        return CL_OUT_OF_HOST_MEMORY;
+    for (kept_image *kept = images->list; kept < images->list + KEPT_IMAGES; kept++)
+        if (kept->image && kept->slot.memory == slot.memory && kept->slot.offset == slot.offset &&
+            memcmp(&kept->shape, shape, sizeof *shape) == 0) {
+            *image = kept->image;
+            return CL_SUCCESS;
+        }
+    kept_image *kept = &images->list[images->next];
+    images->next = (images->next + 1) % KEPT_IMAGES;
+    drop_image(kept);
+    *kept = (kept_image){.slot = slot, .shape = *shape};
+    cl_int result = make_image(device, kept);
+    *image = kept->image;
+    return result;
+}
+
+static cl_int set_argument(const km_device *device, km_module *module, const km_argument *argument,
+                           const km_buffer slots[], cl_uint *index) {
+    if (argument->kind == KM_VALUE_ARGUMENT)
+        return km_cl.clSetKernelArg(module->entry, (*index)++, argument->bytes, argument->data);
+    km_buffer slot = slots[argument->slot];
+    cl_mem memory = slot.memory;
+    cl_ulong offset = slot.offset;
+    cl_int result = argument->kind == KM_IMAGE_ARGUMENT
+                        ? find_image(device, module, slot, argument->data, &memory)
+                        : CL_SUCCESS;
+    if (result == CL_SUCCESS)
+        result = km_cl.clSetKernelArg(module->entry, (*index)++, sizeof(cl_mem), (void *)&memory);
+    if (result == CL_SUCCESS && argument->kind == KM_BUFFER_ARGUMENT)
+        result = km_cl.clSetKernelArg(module->entry, (*index)++, sizeof offset, &offset);
+    return result;
+}
+
+// Arguments belong to the kernel object until it is queued, so threads take turns.
+km_status km_opencl_run(km_device *device, const km_step *step, const km_buffer slots[],
+                        int slot_count, void *stream) {
+    (void)slot_count;
+    km_module *module = step->module;
+    size_t local = (size_t)step->launch.threads, global = (size_t)step->launch.blocks * local;
+    cl_int result = CL_SUCCESS;
+    cl_uint index = 0;
+    km_lock(&module->lock);
+    for (const km_argument *at = step->arguments; at && result == CL_SUCCESS; at = at->next)
+        result = set_argument(device, module, at, slots, &index);
+    bool has_arguments = result == CL_SUCCESS;
+    if (has_arguments)
+        result = km_cl.clEnqueueNDRangeKernel(stream ? stream : device->queue, module->entry, 1,
+                                              NULL, &global, &local, 0, NULL, NULL);
+    km_unlock(&module->lock);
+    return km_cl_check(result, has_arguments ? "launch a kernel" : "set a kernel's argument");
+}
+#endif

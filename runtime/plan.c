@@ -1,0 +1,308 @@
+// A plan's life: creation, preparation and destruction.
+#include "plan.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+bool km_job_is_empty(const km_job *job) {
+    for (int i = 0; i < job->tensor_count; i++)
+        if (job->tensors[i].role == KM_OUTPUT && job->tensors[i].elements > 0)
+            return false;
+    return true;
+}
+
+static km_status apply_options(const km_plan_options *options, km_job *job, km_request *request) {
+    if ((unsigned)options->specialize > KM_SPECIALIZE_NONE)
+        return KM_REJECT("specialize: %d is not a km_specialize", (int)options->specialize);
+    bool has_open_keys, is_gpu_target = job->device->target != KM_C;
+    KM_TRY(km_pin_find(job, &job->pin, &has_open_keys));
+    if (options->specialize != KM_SPECIALIZE_DEFAULT) {
+        job->specialize = options->specialize == KM_SPECIALIZE_SHAPE;
+    } else {
+        job->specialize = job->pin < 0 ? job->op->specialize : !has_open_keys;
+        request->open_pin = has_open_keys && is_gpu_target;
+    }
+    job->aligned = true;
+    job->max_workspace_bytes = options->cap_workspace ? options->max_workspace_bytes : SIZE_MAX;
+    if (options->knobs)
+        request->knobs = km_span_of(options->knobs);
+    if (options->never_compile && is_gpu_target)
+        request->compiling = KM_EMBEDDED_OR_CACHED;
+    return KM_OK;
+}
+
+km_status km_job_create(const km_catalog *catalog, km_device *device, const char *query,
+                        const char *text, const km_common_keys *typed,
+                        const km_plan_options *options, km_arena *arena, km_job *job,
+                        km_request *request) {
+    if (!device)
+        return KM_REJECT("the device is NULL");
+    *request = (km_request){.device = device};
+    job->catalog = catalog;
+    job->device = &device->info;
+    KM_TRY(km_query_parse(query, &request->query));
+    KM_TRY(km_query_choose_op(&request->query, job));
+    void *problem;
+    KM_TRY(typed ? km_problem_copy(job->op, typed, arena, &problem)
+                 : km_problem_parse(job->op, text, arena, &problem));
+    job->problem = problem;
+    KM_TRY(km_query_choose_layout(&request->query, km_problem_rank(job->op, problem), job));
+    KM_TRY(km_job_describe(job));
+    return apply_options(options ? options : &(km_plan_options){0}, job, request);
+}
+
+// ---- Choosing
+
+// An entry that no longer applies leaves a note, and the usual choice is made.
+static km_status choose_tuned(km_plan *plan, const km_request *request, const char *table) {
+    km_tuned entry;
+    if (request->knobs.at || !km_tuning_find(table, plan, &entry))
+        return KM_UNSUPPORTED;
+    char variant[KM_MAX_NAME_BYTES], note[2 * KM_MAX_MESSAGE_BYTES];
+    snprintf(variant, sizeof variant, "%.*s", KM_SPAN(entry.variant));
+    if (!km_query_takes(&request->query, KM_VARIANT_FIELD, variant))
+        return KM_UNSUPPORTED;
+    km_request tuned = *request;
+    tuned.query.fields[KM_VARIANT_FIELD] = entry.variant;
+    tuned.knobs = entry.knobs;
+    bool exists = false;
+    for (int i = 0; i < plan->job.op->variant_count; i++)
+        exists |= km_query_takes_variant(&tuned.query, &plan->job, &plan->job.op->variants[i]);
+    km_status status = exists ? km_choose(&plan->job, &tuned, &plan->setting, &plan->steps)
+                              : KM_FAIL(KM_UNSUPPORTED, "the catalog has no such variant");
+    plan->info.tuning_note = NULL;
+    if (status != KM_UNSUPPORTED)
+        return status;
+    snprintf(note, sizeof note, "skipped the tuned choice of %s: %s", variant, km_last_error());
+    plan->info.tuning_note = km_arena_copy(&plan->arena, note, strlen(note));
+    return plan->info.tuning_note ? KM_UNSUPPORTED : KM_OUT_OF_MEMORY();
+}
+
+static km_status choose_steps(km_plan *plan, const km_request *request, const km_tuning *tuning) {
+    km_status status = choose_tuned(plan, request, tuning ? km_tuning_text(tuning) : NULL);
+    if (status == KM_UNSUPPORTED)
+        status = choose_tuned(plan, request, plan->job.catalog->tuning);
+    return status == KM_UNSUPPORTED ? km_choose(&plan->job, request, &plan->setting, &plan->steps)
+                                    : status;
+}
+
+static bool has_compiler(km_device *device) {
+    km_text name = {0};
+    km_status status = device->backend->name_compiler(device, &name);
+    km_text_free(&name);
+    return status == KM_OK;
+}
+
+// Kernels compiled during the build come first for a pinned problem, and are all that there is
+// without a compiler. A problem that has none of its own falls to those that take any size.
+static km_status choose_within_reach(km_plan *plan, km_request *request, const km_tuning *tuning) {
+    if (request->compiling == KM_MAY_COMPILE &&
+        km_catalog_has_binaries(plan->job.catalog, plan->device)) {
+        request->compiling = KM_EMBEDDED_ONLY;
+        km_status status = plan->job.pin < 0 ? KM_UNSUPPORTED : choose_steps(plan, request, tuning);
+        if (status != KM_UNSUPPORTED)
+            return status;
+        if (has_compiler(plan->device))
+            request->compiling = KM_MAY_COMPILE;
+    }
+    km_status status = choose_steps(plan, request, tuning);
+    if (status != KM_UNSUPPORTED || request->compiling == KM_MAY_COMPILE)
+        return status;
+    plan->job.specialize = request->open_pin = false;
+    return choose_steps(plan, request, tuning);
+}
+
+// Any variant may serve. Where none can, only a run with an unaligned tensor fails.
+static km_status choose_unaligned(km_plan *plan, const km_request *request) {
+    km_request any = {.device = request->device, .compiling = request->compiling};
+    km_steps *steps = km_arena_take(&plan->arena, sizeof *steps);
+    km_job *job = km_arena_copy(&plan->arena, &plan->job, sizeof *job);
+    if (!steps || !job)
+        return KM_OUT_OF_MEMORY();
+    job->aligned = job->specialize = false;
+    km_setting setting;
+    km_status status = km_choose(job, &any, &setting, steps);
+    if (status == KM_OK)
+        plan->unaligned = steps;
+    return status == KM_UNSUPPORTED ? KM_OK : status;
+}
+
+// ---- Describing
+
+static double tolerance_of(const km_job *job) {
+    if (job->tolerance > 0)
+        return job->tolerance;
+    if (km_type_is_integer(job->out) && km_post_is_exact(job))
+        return 0;
+    if (job->out == KM_BF16)
+        return 4e-3;
+    bool fp8_input = job->type == KM_FP8 || job->type == KM_FP8_FNUZ;
+    return job->out == KM_FP16 || fp8_input || job->math_tf32 ? 1e-3 : 1e-5;
+}
+
+static km_status describe_problem(km_plan *plan) {
+    const km_job *job = &plan->job;
+    km_plan_info *info = &plan->info;
+    *info = (km_plan_info){.name = plan->name,
+                           .knobs = plan->knobs,
+                           .type = job->type,
+                           .tensor_count = job->tensor_count,
+                           .tensors = job->tensors,
+                           .operations = job->operations,
+                           .tolerance = tolerance_of(job)};
+    for (const km_tensor *t = job->tensors; t < job->tensors + job->tensor_count; t++)
+        info->bytes_moved +=
+            fmin((double)t->bytes, (double)t->elements * (double)km_type_size(t->type));
+    km_text text = {0};
+    km_job_print(job, &text);
+    info->problem = text.failed ? NULL : km_arena_copy(&plan->arena, text.data, text.size);
+    km_text_free(&text);
+    return info->problem ? KM_OK : KM_OUT_OF_MEMORY();
+}
+
+static void describe_choice(km_plan *plan) {
+    km_plan_info *info = &plan->info;
+    km_print_name(&plan->job, plan->setting.variant, plan->name);
+    km_print_knobs(&plan->setting, plan->knobs);
+    info->workspace_bytes = km_steps_workspace(&plan->steps);
+    if (plan->unaligned && km_steps_workspace(plan->unaligned) > info->workspace_bytes)
+        info->workspace_bytes = km_steps_workspace(plan->unaligned);
+    if (plan->steps.packed_bytes > 0)
+        info->packed_bytes = plan->steps.packed_bytes + plan->steps.alignment;
+    info->step_count = plan->steps.count;
+    info->estimated_microseconds = plan->setting.microseconds;
+}
+
+// ---- The API
+
+static km_status fill(km_plan *plan, km_request *request, const km_plan_options *options) {
+    plan->device = request->device;
+    km_device_retain(plan->device);
+    KM_TRY(describe_problem(plan));
+    KM_TRY(choose_within_reach(plan, request, options ? options->tuning : NULL));
+    if (plan->steps.needs_alignment)
+        KM_TRY(choose_unaligned(plan, request));
+    describe_choice(plan);
+    plan->never_compile = options && options->never_compile;
+    plan->prepared = plan->device->info.target == KM_C;
+    return KM_OK;
+}
+
+static km_status create(const km_catalog *catalog, km_device *device, const char *query,
+                        const char *text, const km_common_keys *typed,
+                        const km_plan_options *options, km_plan **created) {
+    *created = NULL;
+    km_plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return KM_OUT_OF_MEMORY();
+    km_request request;
+    km_status status = km_job_create(catalog, device, query, text, typed, options, &plan->arena,
+                                     &plan->job, &request);
+    if (status == KM_OK)
+        status = fill(plan, &request, options);
+    if (status == KM_OK)
+        *created = plan;
+    else
+        km_plan_destroy(plan);
+    return status;
+}
+
+km_status km_plan_create(const km_catalog *catalog, km_device *device, const char *query,
+                         const char *problem, const km_plan_options *options, km_plan **plan) {
+    return create(catalog, device, query, problem, NULL, options, plan);
+}
+
+km_status km_plan_create_typed(const km_catalog *catalog, km_device *device, const char *query,
+                               const km_common_keys *problem, const km_plan_options *options,
+                               km_plan **plan) {
+    static const km_common_keys missing = {0};
+    return create(catalog, device, query, NULL, problem ? problem : &missing, options, plan);
+}
+
+const km_plan_info *km_plan_describe(const km_plan *plan) {
+    return &plan->info;
+}
+
+int km_plan_tensor(const km_plan *plan, const char *name) {
+    return km_job_tensor(&plan->job, name);
+}
+
+int km_plan_steps(const km_plan *plan, km_step *list[KM_MAX_CONCURRENT]) {
+    int count = 0;
+    for (int i = 0; i < plan->steps.count; i++)
+        list[count++] = (km_step *)&plan->steps.list[i];
+    for (int i = 0; plan->unaligned && i < plan->unaligned->count; i++)
+        list[count++] = &plan->unaligned->list[i];
+    return count;
+}
+
+typedef struct preparation {
+    km_plan *plan;
+    km_step *steps[KM_MAX_CONCURRENT];
+    km_mutex lock;
+    km_status status;
+    char message[KM_ERROR_BYTES];
+} preparation;
+
+static void prepare_step(void *argument, int index) {
+    preparation *all = argument;
+    km_plan *plan = all->plan;
+    km_step *step = all->steps[index];
+    km_status status = step->module ? KM_OK
+                                    : km_module_acquire(plan->device, plan->job.catalog, step,
+                                                        !plan->never_compile);
+    km_lock(&all->lock);
+    if (status != KM_OK && all->status == KM_OK) {
+        all->status = status;
+        snprintf(all->message, sizeof all->message, "%s", km_last_error());
+    }
+    km_unlock(&all->lock);
+}
+
+km_status km_plan_prepare(km_plan *plan) {
+    if (!plan)
+        return KM_REJECT("the plan is NULL");
+    if (plan->prepared)
+        return KM_OK;
+    preparation all = {.plan = plan, .lock = KM_MUTEX_INIT};
+    km_run_concurrently(km_plan_steps(plan, all.steps), prepare_step, &all);
+    plan->prepared = all.status == KM_OK;
+    if (all.status != KM_OK) {
+        km_set_error("%s", "");
+        km_append_error(all.message);
+    }
+    return all.status;
+}
+
+km_status km_plan_binaries(const km_plan *plan, void (*visit)(const km_binary *binary, void *user),
+                           void *user) {
+    if (!plan->prepared || !plan->device->offline || plan->device->info.target != KM_HIP)
+        return KM_REJECT("only a plan prepared on an offline hip device has binaries");
+    km_step *steps[KM_MAX_CONCURRENT];
+    for (int i = 0, count = km_plan_steps(plan, steps); i < count; i++) {
+        const km_module *module = steps[i]->module;
+        const uint64_t *hash = module->source_hash.words;
+        visit(&(km_binary){plan->device->arch,
+                           {hash[0], hash[1]},
+                           (const unsigned char *)module->binary.data,
+                           module->binary.size},
+              user);
+    }
+    return KM_OK;
+}
+
+void km_plan_destroy(km_plan *plan) {
+    if (!plan)
+        return;
+    km_step *steps[KM_MAX_CONCURRENT];
+    for (int i = 0, count = km_plan_steps(plan, steps); i < count; i++)
+        km_module_release(plan->device, steps[i]->module);
+    if (plan->unaligned)
+        km_arena_free(&plan->unaligned->arena);
+    km_arena_free(&plan->steps.arena);
+    km_arena_free(&plan->arena);
+    km_device_close(plan->device);
+    free(plan);
+}
