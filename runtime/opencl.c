@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64, PIXEL_BYTES = 16 };
+enum { MAX_PLATFORMS = 16, MAX_DEVICES = 64 };
 
 cl_icd_dispatch km_cl;
 
@@ -124,11 +124,13 @@ static void describe_images(km_device *device) {
     bool has_images = number(device->id, CL_DEVICE_IMAGE_SUPPORT);
     info->image_width = has_images ? number(device->id, CL_DEVICE_IMAGE2D_MAX_WIDTH) : 0;
     info->image_height = has_images ? number(device->id, CL_DEVICE_IMAGE2D_MAX_HEIGHT) : 0;
+    info->image_buffer_pixels =
+        has_images ? number(device->id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE) : 0;
     uint64_t alignment = number(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
     if (has_images && strstr(info->extensions, "cl_khr_image2d_from_buffer")) {
         info->image_pitch_pixels = number(device->id, CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR);
         uint64_t pixels = number(device->id, CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR);
-        alignment = (uint64_t)km_max((int64_t)alignment, (int64_t)pixels * PIXEL_BYTES);
+        alignment = (uint64_t)km_max((int64_t)alignment, (int64_t)pixels * KM_PIXEL_BYTES);
     }
     while (device->alignment < alignment)
         device->alignment *= 2;

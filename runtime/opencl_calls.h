@@ -9,6 +9,8 @@
 #include <CL/cl_ext.h>
 #include <CL/cl_icd.h>
 
+enum { KM_PIXEL_BYTES = 16 };
+
 extern cl_icd_dispatch km_cl;
 
 km_status km_cl_check(cl_int result, const char *action);

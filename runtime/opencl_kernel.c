@@ -108,17 +108,21 @@ static cl_int make_image(const km_device *device, kept_image *kept) {
                              NULL);
     km_cl.clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
     const km_image *shape = &kept->shape;
-    cl_buffer_region region = {origin + kept->slot.offset, shape->height * shape->pitch_bytes};
+    bool is_flat = shape->height == 0;
+    cl_buffer_region region = {origin + kept->slot.offset,
+                               is_flat ? shape->width * KM_PIXEL_BYTES
+                                       : shape->height * shape->pitch_bytes};
     cl_int result;
     kept->window = km_cl.clCreateSubBuffer(parent ? parent : memory, 0,
                                            CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
     if (result != CL_SUCCESS)
         return result;
     cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
-    cl_image_desc description = {.image_type = CL_MEM_OBJECT_IMAGE2D,
+    cl_image_desc description = {.image_type =
+                                     is_flat ? CL_MEM_OBJECT_IMAGE1D_BUFFER : CL_MEM_OBJECT_IMAGE2D,
                                  .image_width = shape->width,
                                  .image_height = shape->height,
-                                 .image_row_pitch = shape->pitch_bytes,
+                                 .image_row_pitch = is_flat ? 0 : shape->pitch_bytes,
                                  .buffer = kept->window};
     kept->image = km_cl.clCreateImage(device->context, CL_MEM_READ_ONLY, &format, &description,
                                       NULL, &result);

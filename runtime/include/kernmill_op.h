@@ -191,7 +191,8 @@ typedef struct km_tensor_map {
 } km_tensor_map;
 
 KM_API void km_kernel_tensor_map(km_steps *steps, const km_tensor_map *map);
-// An OpenCL image of four 32-bit words a pixel over a workspace or packed slot.
+// An OpenCL image of four 32-bit words a pixel over a workspace or packed slot. With a height
+// of 0 it is an image1d_buffer_t.
 KM_API void km_kernel_image(km_steps *steps, int slot, size_t width, size_t height,
                             size_t pitch_bytes);
 
