@@ -36,13 +36,9 @@ static int count_sets(const sweep *run, const km_plan_info *info) {
 
 static km_status enqueue_batch(void *user, void *stream) {
     const batch *work = user;
-    const stage *place = &work->run->place;
-    km_buffer buffers[KM_MAX_TENSORS];
     km_status status = KM_OK;
-    for (int i = 0; i < work->runs && status == KM_OK; i++) {
-        stage_buffers(place, km_plan_describe(work->plan), i % work->run->sets, buffers);
-        status = km_plan_run(work->plan, buffers, place->regions[WORKSPACE].buffer, stream);
-    }
+    for (int i = 0; i < work->runs && status == KM_OK; i++)
+        status = run_staged(&work->run->place, work->plan, i % work->run->sets, stream);
     return status;
 }
 
@@ -66,15 +62,13 @@ static bool runs_right(const sweep *run, const trial *current, candidate *entry)
     const stage *place = &run->place;
     const km_plan_info *info = km_plan_describe(entry->plan);
     verdict *outcome = &entry->outcome;
-    km_buffer buffers[KM_MAX_TENSORS];
-    stage_buffers(place, info, 0, buffers);
     if (info->packed_bytes &&
         (run->chosen->pack || km_device_describe(place->device)->target == KM_C))
-        succeeds(outcome, km_plan_pack(entry->plan, buffers, place->regions[PACKED].buffer, NULL));
+        succeeds(outcome, pack_staged(place, entry->plan));
     for (int i = 0; i < info->tensor_count; i++)
         if (info->tensors[i].role == KM_OUTPUT)
             succeeds(outcome, poison(place, i, nan_byte(info->tensors[i].type)));
-    if (*outcome->text || !succeeds(outcome, enqueue_batch(&(batch){run, entry->plan, 1}, NULL)) ||
+    if (*outcome->text || !succeeds(outcome, run_staged(place, entry->plan, 0, NULL)) ||
         !succeeds(outcome, km_device_wait(place->device)))
         return false;
     for (int i = 0; i < info->tensor_count; i++)
@@ -199,6 +193,11 @@ int bench_command(const options *chosen) {
     return run_sweep(chosen, &task, &book);
 }
 
+static void check_and_time(sweep *run, trial *current, int index) {
+    if (passes_check(&run->place, &current->wanted, &current->candidates[index]))
+        time_candidate(run, current, index);
+}
+
 static km_tuning *open_tuning(const char *path) {
     km_tuning *tuning;
     require(access(path, F_OK) == 0 ? km_tuning_read(path, &tuning) : km_tuning_create(&tuning));
@@ -224,6 +223,7 @@ int tune_command(const options *chosen) {
     km_tuning *before = open_tuning(path);
     sweep_task task = timing_task(chosen, true);
     task.finished = before;
+    task.try_candidate = check_and_time;
     task.finish_case = record_fastest;
     ledger book;
     int exit_status = run_sweep(chosen, &task, &book);

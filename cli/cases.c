@@ -170,7 +170,7 @@ static void add_file(expansion *work) {
             continue;
         taken++;
         char cause[KM_MAX_MESSAGE_BYTES] = "";
-        if (add_problem(work, "", lines[i], cause) == KM_INVALID)
+        if (add_problem(work, "", lines[i], cause) == KM_INVALID && !chosen->skip_invalid)
             die(EXIT_BAD_INPUT, "%s:%d: %s", chosen->file, lines[i].line, cause);
     }
     km_free(lines);

@@ -200,19 +200,22 @@ static bool passes_in_place(const inspection *test) {
 static bool passes_packed(const inspection *test) {
     if (test->info->packed_bytes == 0)
         return true;
-    km_buffer buffers[KM_MAX_TENSORS], packed = test->place->regions[PACKED].buffer;
-    stage_buffers(test->place, test->info, 0, buffers);
     return succeeds(test->outcome, poison(test->place, PACKED, nan_byte(KM_FP32))) &&
-           succeeds(test->outcome, km_plan_pack(test->plan, buffers, packed, NULL)) &&
-           passes_as(test, "packed", -1) && canaries_live(test, PACKED, nan_byte(KM_FP32));
+           succeeds(test->outcome, pack_staged(test->place, test->plan)) &&
+           passes_as(test, "packed", -1) && canaries_live(test, PACKED, nan_byte(KM_FP32)) &&
+           succeeds(test->outcome, km_plan_pack(test->plan, NULL, (km_buffer){0}, NULL));
+}
+
+bool passes_check(const stage *place, const expectation *wanted, candidate *entry) {
+    inspection test = {place, entry->plan, km_plan_describe(entry->plan), wanted, &entry->outcome};
+    return passes_twice(&test) && passes_in_place(&test) && passes_packed(&test) &&
+           inputs_survive(&test);
 }
 
 static void check_candidate(sweep *run, trial *current, int index) {
     candidate *entry = &current->candidates[index];
-    inspection test = {&run->place, entry->plan, km_plan_describe(entry->plan), &current->wanted,
-                       &entry->outcome};
-    if (passes_twice(&test) && passes_in_place(&test) && passes_packed(&test) &&
-        inputs_survive(&test) && (run->chosen->verbose || run->chosen->problem))
+    if (passes_check(&run->place, &current->wanted, entry) &&
+        (run->chosen->verbose || run->chosen->problem))
         report("ok   %s: error %.2g\n", run->book->running, entry->outcome.error);
 }
 

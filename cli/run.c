@@ -121,16 +121,6 @@ static void *read_tensor(const km_tensor *whole, const char *path) {
     return view;
 }
 
-static void *fetch_output(const stage *place, const km_tensor *tensor, int index) {
-    void *view = allocate(tensor->bytes, 1);
-    void *dense = allocate((size_t)tensor->elements, km_type_size(tensor->type));
-    if (tensor->bytes)
-        require(km_buffer_read(place->device, view, place->regions[index].buffer, tensor->bytes));
-    gather(tensor, dense, view);
-    free(view);
-    return dense;
-}
-
 // A file appears whole or not at all. A pipe or a device is written in place.
 static void write_tensor(const km_tensor *tensor, const char *path, const void *dense) {
     struct stat old;
@@ -155,6 +145,24 @@ static void write_tensor(const km_tensor *tensor, const char *path, const void *
     free(linked);
 }
 
+static void *reference_output(const km_plan *plan, const input_data *inputs, int index) {
+    const km_tensor *tensor = &km_plan_describe(plan)->tensors[index];
+    void *dense = allocate((size_t)tensor->elements, km_type_size(tensor->type));
+    for (int64_t i = 0; i < tensor->elements; i++)
+        km_element_write(tensor->type, dense, i,
+                         km_plan_reference(plan, inputs->tensors, index, i).value);
+    return dense;
+}
+
+static void compute(stage *place, km_plan *plan, const input_data *inputs) {
+    const km_plan_info *info = km_plan_describe(plan);
+    require(km_plan_prepare(plan));
+    require(stage_tensors(place, info, inputs, 1));
+    require(stage_scratch(place, info));
+    require(run_staged(place, plan, 0, NULL));
+    require(km_device_wait(place->device));
+}
+
 int run_command(const options *chosen) {
     stage place = {.chosen = chosen, .device = open_device(chosen)};
     km_plan *plan = create_plan(chosen, place.device);
@@ -166,21 +174,17 @@ int run_command(const options *chosen) {
     for (int i = 0; i < info->tensor_count; i++)
         if (info->tensors[i].role != KM_OUTPUT)
             inputs.tensors[i] = inputs.owned[i] = read_tensor(&info->tensors[i], paths[i]);
-    require(km_plan_prepare(plan));
-    require(stage_tensors(&place, info, &inputs, 1));
-    require(stage_scratch(&place, info));
-    free_inputs(&inputs);
-    km_buffer buffers[KM_MAX_TENSORS];
-    stage_buffers(&place, info, 0, buffers);
-    require(km_plan_run(plan, buffers, place.regions[WORKSPACE].buffer, NULL));
-    require(km_device_wait(place.device));
+    if (!chosen->reference)
+        compute(&place, plan, &inputs);
     for (int i = 0; i < info->tensor_count; i++) {
         if (info->tensors[i].role != KM_OUTPUT)
             continue;
-        void *dense = fetch_output(&place, &info->tensors[i], i);
+        void *dense = chosen->reference ? reference_output(plan, &inputs, i)
+                                        : fetch_output(&place, &info->tensors[i], i);
         write_tensor(&info->tensors[i], paths[i], dense);
         free(dense);
     }
+    free_inputs(&inputs);
     free_stage(&place);
     km_plan_destroy(plan);
     km_device_close(place.device);

@@ -1,8 +1,11 @@
 #include "stage.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include "tensor.h"
 
 enum { CANARY_BYTES = 1024, FILL_BYTES = 1 << 16, VECTOR_BYTES = 16 };
 
@@ -153,6 +156,28 @@ km_status stage_scratch(stage *place, const km_plan_info *info) {
 void stage_buffers(const stage *place, const km_plan_info *info, int set, km_buffer buffers[]) {
     for (int i = 0; i < info->tensor_count; i++)
         buffers[i] = advance(place->regions[i].buffer, (size_t)set * place->set_bytes);
+}
+
+km_status run_staged(const stage *place, const km_plan *plan, int set, void *stream) {
+    km_buffer buffers[KM_MAX_TENSORS];
+    stage_buffers(place, km_plan_describe(plan), set, buffers);
+    return km_plan_run(plan, buffers, place->regions[WORKSPACE].buffer, stream);
+}
+
+km_status pack_staged(const stage *place, km_plan *plan) {
+    km_buffer buffers[KM_MAX_TENSORS];
+    stage_buffers(place, km_plan_describe(plan), 0, buffers);
+    return km_plan_pack(plan, buffers, place->regions[PACKED].buffer, NULL);
+}
+
+void *fetch_output(const stage *place, const km_tensor *tensor, int index) {
+    void *view = allocate(tensor->bytes, 1);
+    void *dense = allocate((size_t)tensor->elements, km_type_size(tensor->type));
+    if (tensor->bytes)
+        require(km_buffer_read(place->device, view, place->regions[index].buffer, tensor->bytes));
+    gather(tensor, dense, view);
+    free(view);
+    return dense;
 }
 
 void free_stage(stage *place) {

@@ -34,6 +34,10 @@ km_status stage_scratch(stage *place, const km_plan_info *info);
 // Fills a region and its canaries.
 km_status poison(const stage *place, int index, uint8_t byte);
 void stage_buffers(const stage *place, const km_plan_info *info, int set, km_buffer buffers[]);
+km_status run_staged(const stage *place, const km_plan *plan, int set, void *stream);
+km_status pack_staged(const stage *place, km_plan *plan);
+// The output's elements, dense, for the caller to free. Dies if the device fails.
+void *fetch_output(const stage *place, const km_tensor *tensor, int index);
 void free_stage(stage *place);
 
 static inline km_buffer advance(km_buffer buffer, size_t bytes) {

@@ -41,6 +41,8 @@ struct sweep {
 
 // Gives the final counts in `book`, and the exit status.
 int run_sweep(const options *chosen, const sweep_task *task, ledger *book);
+// All that `check` asks of one staged candidate.
+bool passes_check(const stage *place, const expectation *wanted, candidate *entry);
 // Prints to standard output, clear of the progress bar, and flushes.
 void report(const char *format, ...) PRINTF_LIKE(1);
 
