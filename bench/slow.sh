@@ -1,0 +1,14 @@
+#!/bin/sh
+# Compares each row of layers/slow.txt under its own query: slow.sh TARGET [compare.py options]
+set -eu
+here=$(dirname "$0")
+target=${1:?usage: slow.sh TARGET [options of compare.py]}
+shift
+rows=$(mktemp)
+trap 'rm -f "$rows"' EXIT
+status=0
+for query in $(awk '!/^#/ && !seen[$1]++ { print $1 }' "$here/layers/slow.txt"); do
+    grep "^$query " "$here/layers/slow.txt" >"$rows"
+    "$here/compare.py" "$query/$target" "$rows" "$@" || status=1
+done
+exit $status
