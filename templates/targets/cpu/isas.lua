@@ -11,6 +11,8 @@
 ---@field features? string for target attributes
 ---@field clang_features? string where clang spells them differently
 ---@field present string C that tells whether this CPU has it, given the levels before it
+---@field dots table<string, string> C for `sum` plus the dot products of the words in `a` and `b`, by format
+---@field signed_bytes? boolean whether its byte product takes `a` as signed, like `b`
 
 local x86, arm = "defined(__x86_64__)", "defined(__aarch64__)"
 local avx2 = "avx2,fma,f16c,bmi2"
@@ -28,7 +30,15 @@ end
 
 ---@type Isa[]
 local isas = {
-    { name = "portable", lanes = 4, registers = 16, gflops = 30, guard = "1", present = "true" },
+    {
+        name = "portable",
+        lanes = 4,
+        registers = 16,
+        gflops = 30,
+        guard = "1",
+        present = "true",
+        dots = { short = "(vu)sum + (vu)(low_shorts(a) * low_shorts(b)) + (vu)((a >> 16) * (b >> 16))" },
+    },
     {
         name = "avx2",
         lanes = 8,
@@ -38,6 +48,7 @@ local isas = {
         header = "immintrin.h",
         features = avx2,
         present = x86_has("avx2", "fma", "bmi2"),
+        dots = { short = "(vu)sum + (vu)_mm256_madd_epi16((__m256i)a, (__m256i)b)" },
     },
     {
         name = "avx512",
@@ -48,21 +59,46 @@ local isas = {
         header = "immintrin.h",
         features = avx512,
         present = x86_has("avx512f", "avx512bw", "avx512dq", "avx512vl"),
+        dots = { short = "(vu)sum + (vu)_mm512_madd_epi16((__m512i)a, (__m512i)b)" },
     },
-    { name = "avx512_vnni", family = "avx512", features = avx512 .. ",avx512vnni", present = x86_has("avx512vnni") },
+    {
+        name = "avx512_vnni",
+        family = "avx512",
+        features = avx512 .. ",avx512vnni",
+        present = x86_has("avx512vnni"),
+        dots = {
+            short = "_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b)",
+            byte = "_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b)",
+        },
+    },
     {
         name = "avx512_bf16",
         family = "avx512",
         features = avx512 .. ",avx512vnni,avx512bf16",
         present = x86_has("avx512bf16"),
+        dots = { bf16 = "_mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b)" },
     },
-    { name = "neon", lanes = 4, registers = 32, gflops = 40, guard = arm, header = "arm_neon.h", present = "true" },
+    {
+        name = "neon",
+        lanes = 4,
+        registers = 32,
+        gflops = 40,
+        guard = arm,
+        header = "arm_neon.h",
+        present = "true",
+        dots = {
+            short = "(vu)sum + (vu)vpaddq_s32(vmull_s16(vget_low_s16((int16x8_t)a), vget_low_s16((int16x8_t)b)), "
+                .. "vmull_high_s16((int16x8_t)a, (int16x8_t)b))",
+        },
+    },
     {
         name = "neon_dot",
         family = "neon",
         features = "arch=armv8.2-a+dotprod",
         clang_features = "dotprod",
         present = "has_arm_dot_product()",
+        dots = { byte = "vdotq_s32((int32x4_t)sum, (int8x16_t)a, (int8x16_t)b)" },
+        signed_bytes = true,
     },
 }
 

@@ -1,0 +1,52 @@
+-- The CPU variants that multiply register tiles of channels.
+local all = { "conv_fwd", "conv_bwd_data", "conv_bwd_weight" }
+
+local direct_edges = {
+    "c=1 k=1 in=1 filter=1",
+    "c=3 k=65 in=131 filter=4 stride=3 pad=2",
+    "c=2 k=17 in=700 filter=600 pad=1",
+    "c=5 k=7 in=40 filter=3 stride=11 dilation=7 pad=9",
+    "n=2 g=2 c=58 k=49 in=7x9 filter=3x3 pad=1",
+    "c=17 k=33 in=9x135 filter=3x2 stride=2 dilation=1x3 pad=4x0:-1x2",
+    "n=3 c=6 k=20 in=3x5x4 filter=2x3x1 stride=1x2x3 pad=1",
+    "n=0 c=2 k=3 in=4x4 filter=3",
+    "c=0 k=3 in=4x4 filter=3",
+}
+
+---@type Variant[]
+return {
+    {
+        name = "direct",
+        summary = "register tiles of pixels and channels over a staged patch; takes every problem",
+        ops = { "conv_fwd", "conv_bwd_data" },
+        targets = { "c" },
+        source = "ops/conv/cpu/direct.c",
+        entry = "conv_direct",
+        knobs = { "pixels", "vectors", "parts" },
+        edges = direct_edges,
+    },
+    {
+        name = "direct",
+        summary = "blocks of the gradient summed over staged patches; takes every problem",
+        ops = { "conv_bwd_weight" },
+        targets = { "c" },
+        source = "ops/conv/cpu/gradient.c",
+        entry = "conv_gradient",
+        knobs = { "lanes", "pixels", "c", "k", "splits" },
+        edges = direct_edges,
+    },
+    {
+        name = "pointwise",
+        summary = "a layer with one tap as a matrix product",
+        ops = all,
+        targets = { "c" },
+        source = "ops/conv/cpu/pointwise.c",
+        entry = "conv_pointwise",
+        knobs = require("targets.cpu.dense.matmul").knobs,
+        edges = {
+            "n=2 g=2 c=5 k=17 in=7 filter=1",
+            "c=513 k=65 in=7x14 filter=1",
+            "n=3 c=33 k=3 in=2x3x5 filter=1",
+        },
+    },
+}
