@@ -284,7 +284,8 @@ static int encode(const km_tensor_map *map, km_buffer buffer, encoded_map *encod
         steps[i] = (unsigned)km_max(map->step[i], 1);
     }
     void *address = (char *)buffer.memory + buffer.offset + map->offset;
-    int type = map->element_bytes / 2; // UINT8, UINT16 and UINT32 are 0, 1 and 2
+    // UINT8, UINT16 and UINT32 are 0, 1 and 2, and TFLOAT32 is 11.
+    int type = map->tf32 ? 11 : map->element_bytes / 2;
     int swizzle = map->swizzle_bytes == 128 ? 3 : map->swizzle_bytes / 32;
     int result = map->im2col
                      ? cuda.encode_im2col(encoded, type, rank, address, shape, strides + 1,

@@ -186,6 +186,7 @@ typedef struct km_tensor_map {
     int64_t shape[5], stride_bytes[5]; // stride_bytes[0] is ignored
     int box[5], step[5];
     int swizzle_bytes;      // 0, 32, 64 or 128
+    bool tf32;              // rounds FP32 elements to TF32 on their way
     bool im2col;            // box[0] is then channels and box[1] pixels
     int lower[3], upper[3]; // the corners of an im2col window
 } km_tensor_map;

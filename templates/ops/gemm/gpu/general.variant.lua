@@ -1,0 +1,12 @@
+-- The product that runs every job, on any GPU.
+local edges = require("ops.gemm.gpu.edges")
+local shape = require("ops.gemm.gpu.shapes")[1]
+
+return edges.for_each_kind({
+    name = "general",
+    summary = "tiled implicit GEMM on the chip's matrix instruction, for any problem",
+    targets = { "hip", "opencl" },
+    source = "ops/gemm/gpu/general.c",
+    entry = "general_product",
+    knobs = { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "splits" },
+}, shape.m, shape.n, shape.depth // 2)
