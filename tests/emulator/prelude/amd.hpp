@@ -16,6 +16,7 @@ bool emulated_amd_in_range(unsigned size, unsigned offset, unsigned bytes);
 
 template <class T, int count> using emulated_vector = T __attribute__((ext_vector_type(count)));
 
+#define amdgpu_flat_work_group_size(...) used
 #define __builtin_amdgcn_workitem_id_x emulated_thread
 #define __builtin_amdgcn_workgroup_id_x emulated_block
 #define __builtin_amdgcn_grid_size_x() (emulated_blocks() * KM_THREADS)
