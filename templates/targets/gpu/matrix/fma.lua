@@ -1,10 +1,20 @@
--- Plain multiply-adds, for any chip. No lane needs another's data, so a "wave" is any 32 threads.
+-- Multiply-adds and dot products within a lane. No lane needs another's data, so a "wave" is any 32
+-- threads.
 
----@type MatrixRow[]
-return {
-    {
-        name = "fma",
-        types = { "FP32", "FP16", "BF16", "FP8", "FP8_FNUZ", "I8", "U8" },
+---@param name string
+---@param types string[]
+---@param rate integer 0 for the chip's own
+---@param source string
+---@param chips? string[]
+---@param sm? integer
+---@return MatrixRow
+local function row(name, types, rate, source, chips, sm)
+    return {
+        name = name,
+        chips = chips,
+        sm = sm,
+        types = types,
+        in_lane = true,
         lanes = 32,
         m = 16,
         n = 8,
@@ -12,7 +22,18 @@ return {
         a = { count = 8, run = 4, at = "l / 4 + e / 4 * 8", along = "e % 4" },
         b = { count = 8, run = 4, at = "l % 4 * 2 + e / 4", along = "e % 4" },
         sums = { count = 4, run = 2, at = "l / 4 + e / 2 * 8", along = "l % 4 * 2 + e % 2" },
-        rate = 0, -- the chip's own
-        source = "targets/gpu/matrix/fma.gpu",
-    },
+        rate = rate,
+        source = "targets/gpu/matrix/" .. source,
+    }
+end
+
+local int8 = { "I8", "U8" }
+
+return {
+    row("dot_fp16", { "FP16" }, 128, "dot.gpu", { "gfx103x" }),
+    row("dot_fp8", { "FP8", "FP8_FNUZ" }, 100, "dot.gpu", { "gfx103x" }),
+    row("dot_int8", int8, 256, "dot.gpu", { "gfx103x" }),
+    row("dp4a", int8, 256, "dot.gpu", { "nvidia" }, 61),
+    row("dot_extension", int8, 0, "dot.gpu"),
+    row("fma", { "FP32", "FP16", "BF16", "FP8", "FP8_FNUZ" }, 0, "fma.gpu"),
 }

@@ -13,6 +13,7 @@
 ---@field sm? integer the least NVIDIA compute capability
 ---@field types string[]
 ---@field tf32? boolean only under math=tf32
+---@field in_lane? boolean no lane needs another's data
 ---@field lanes integer
 ---@field m integer
 ---@field n integer
@@ -26,7 +27,7 @@
 
 ---@type MatrixRow[]
 local rows = {}
-for _, family in ipairs({ "nvidia", "fma" }) do
+for _, family in ipairs({ "nvidia", "amd", "fma" }) do
     for _, row in ipairs(require("targets.gpu.matrix." .. family)) do
         rows[#rows + 1] = row
     end
