@@ -16,6 +16,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -32,6 +33,8 @@ PEERS = {
     "clblast": ("clblast_peer", "ClBlast"),
 }
 MAIN_PEERS = {"c": "onednn", "hip": "pytorch", "opencl": "clblast"}
+# The peer's idle threads spin for a few milliseconds.
+SETTLING_SECONDS = 0.01
 Row = dict[str, str]
 
 
@@ -172,6 +175,7 @@ class Comparison:
         rows, peer_times = list[Row](), list[float]()
         query = "/".join([case.name, *self.arguments.query.split("/")[4:]])
         for _ in range(self.arguments.rounds):
+            time.sleep(SETTLING_SECONDS)
             rows += self.ours(query, case.problem)
             peer_times.append(timer())
             if not rows or max(float(rows[-1]["us"]), peer_times[-1]) > 50e3:

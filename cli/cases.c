@@ -126,13 +126,15 @@ static km_status add_problem(expansion *work, const char *family, km_problem_lin
                                 chosen->with ? chosen->with : "");
     line.problem = problem;
     choice *turn = NULL, *refuser = NULL;
+    // A problem that no variant at all takes is a hole in the catalog, which no turn may hide.
+    bool any_variant = !chosen->edges && strcmp(variant_field(chosen->query), "*") == 0;
     bool cause_is_final = false;
     for (choice *option = work->choices; option < work->choices + work->choice_count; option++) {
         if (strcmp(option->family, family) != 0 ||
             (chosen->rotate && turn && option->uses >= turn->uses))
             continue;
         km_status status = try_plan(work, option, problem, NULL);
-        if (status == KM_OK) {
+        if (status == KM_OK || (status == KM_UNSUPPORTED && any_variant)) {
             turn = option;
             if (!chosen->rotate)
                 add_case(work, option, &line);

@@ -13,7 +13,7 @@
 #include <sys/prctl.h>
 #endif
 
-enum { EXIT_DEVICE_LOST = 75, BAR_WIDTH = 30 };
+enum { EXIT_DEVICE_LOST = 75, BAR_WIDTH = 30, REFUSALS_SHOWN = 5 };
 
 static void clear_progress(void) {
     if (isatty(STDERR_FILENO))
@@ -81,7 +81,7 @@ static void run_case(sweep *run, ahead *queue, trial *current) {
         await_candidate(queue, current, i);
         run_candidate(run, current, i, &staged);
     }
-    if (*current->refusal && (run->task->timed || run->chosen->verbose || run->chosen->problem)) {
+    if (*current->refusal && (book->refused < REFUSALS_SHOWN || run->chosen->verbose)) {
         clear_progress();
         fprintf(stderr, "refused %s %s: %s\n", current->source->query, current->source->problem,
                 current->refusal);
