@@ -68,7 +68,6 @@ km_status km_describe_chip(km_device *device, const char *arch) {
     info->unit_shared_bytes = chip->unit_shared_kib << 10;
     info->l1_bytes = chip->l1_kib << 10;
     info->l2_bytes = chip->l2_mib << 20;
-    info->image_width = info->image_height = info->target == KM_OPENCL ? 16384 : 0;
     info->image_buffer_pixels = info->target == KM_OPENCL ? 1 << 27 : 0;
     return KM_OK;
 }

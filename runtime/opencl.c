@@ -22,7 +22,6 @@ static const km_symbol symbols[] = {CL(clGetPlatformIDs),
                                     CL(clCreateCommandQueue),
                                     CL(clReleaseCommandQueue),
                                     CL(clCreateBuffer),
-                                    CL(clCreateSubBuffer),
                                     CL(clCreateImage),
                                     CL(clGetMemObjectInfo),
                                     CL(clReleaseMemObject),
@@ -119,19 +118,12 @@ static km_status describe_chip(km_device *device) {
     return km_describe_chip(device, arch) == KM_OK ? KM_OK : km_describe_chip(device, "");
 }
 
-static void describe_images(km_device *device) {
-    km_device_info *info = &device->info;
-    bool has_images = number(device->id, CL_DEVICE_IMAGE_SUPPORT);
-    info->image_width = has_images ? number(device->id, CL_DEVICE_IMAGE2D_MAX_WIDTH) : 0;
-    info->image_height = has_images ? number(device->id, CL_DEVICE_IMAGE2D_MAX_HEIGHT) : 0;
-    info->image_buffer_pixels =
-        has_images ? number(device->id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE) : 0;
+static void describe_memory(km_device *device) {
+    if (number(device->id, CL_DEVICE_IMAGE_SUPPORT))
+        device->info.image_buffer_pixels = number(device->id, CL_DEVICE_IMAGE_MAX_BUFFER_SIZE);
+    else
+        device->info.image_buffer_pixels = 0;
     uint64_t alignment = number(device->id, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8;
-    if (has_images && strstr(info->extensions, "cl_khr_image2d_from_buffer")) {
-        info->image_pitch_pixels = number(device->id, CL_DEVICE_IMAGE_PITCH_ALIGNMENT_KHR);
-        uint64_t pixels = number(device->id, CL_DEVICE_IMAGE_BASE_ADDRESS_ALIGNMENT_KHR);
-        alignment = (uint64_t)km_max((int64_t)alignment, (int64_t)pixels * KM_PIXEL_BYTES);
-    }
     while (device->alignment < alignment)
         device->alignment *= 2;
 }
@@ -156,7 +148,7 @@ static km_status describe(km_device *device) {
     info->block_shared_bytes = number(device->id, CL_DEVICE_LOCAL_MEM_SIZE);
     if (info->unit_shared_bytes < info->block_shared_bytes)
         info->unit_shared_bytes = info->block_shared_bytes;
-    describe_images(device);
+    describe_memory(device);
     cl_int result;
     device->queue = km_cl.clCreateCommandQueue(device->context, device->id, 0, &result);
     return km_cl_check(result, "create a queue");

@@ -5,13 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-// An image over a slot is made on its first run and kept: a kernel sees few different slots.
-enum { KEPT_IMAGES = 32 };
+// An image over a buffer is made on its first run and kept: a kernel sees few different buffers.
+enum { KEPT_IMAGES = 8 };
 
 typedef struct kept_image {
-    km_buffer slot;
-    km_image shape;
-    cl_mem window, image;
+    cl_mem buffer, image;
 } kept_image;
 
 typedef struct kept_images {
@@ -82,8 +80,6 @@ km_status km_opencl_load(km_device *device, km_span binary, const char *entry, k
 static void drop_image(kept_image *kept) {
     if (kept->image)
         km_cl.clReleaseMemObject(kept->image);
-    if (kept->window)
-        km_cl.clReleaseMemObject(kept->window);
     *kept = (kept_image){0};
 }
 
@@ -101,72 +97,76 @@ void km_opencl_unload(km_device *device, km_module *module) {
 }
 
 static cl_int make_image(const km_device *device, kept_image *kept) {
-    // A sub-buffer cannot have sub-buffers of its own.
-    cl_mem memory = kept->slot.memory, parent = NULL;
-    size_t origin = 0;
-    km_cl.clGetMemObjectInfo(memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), (void *)&parent,
-                             NULL);
-    km_cl.clGetMemObjectInfo(memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
-    const km_image *shape = &kept->shape;
-    bool is_flat = shape->height == 0;
-    cl_buffer_region region = {origin + kept->slot.offset,
-                               is_flat ? shape->width * KM_PIXEL_BYTES
-                                       : shape->height * shape->pitch_bytes};
-    cl_int result;
-    kept->window = km_cl.clCreateSubBuffer(parent ? parent : memory, 0,
-                                           CL_BUFFER_CREATE_TYPE_REGION, &region, &result);
-    if (result != CL_SUCCESS)
-        return result;
+    size_t bytes = 0;
+    km_cl.clGetMemObjectInfo(kept->buffer, CL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    int64_t pixels =
+        km_min((int64_t)bytes / KM_PIXEL_BYTES, (int64_t)device->info.image_buffer_pixels);
     cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT32};
-    cl_image_desc description = {.image_type =
-                                     is_flat ? CL_MEM_OBJECT_IMAGE1D_BUFFER : CL_MEM_OBJECT_IMAGE2D,
-                                 .image_width = shape->width,
-                                 .image_height = shape->height,
-                                 .image_row_pitch = is_flat ? 0 : shape->pitch_bytes,
-                                 .buffer = kept->window};
+    cl_image_desc description = {.image_type = CL_MEM_OBJECT_IMAGE1D_BUFFER,
+                                 .image_width = (size_t)pixels,
+                                 .buffer = kept->buffer};
+    cl_int result;
     kept->image = km_cl.clCreateImage(device->context, CL_MEM_READ_ONLY, &format, &description,
                                       NULL, &result);
     return result;
 }
 
 // A kept image holds on to its buffer, so no other buffer can come to have the same handle.
-static cl_int find_image(const km_device *device, km_module *module, km_buffer slot,
-                         const km_image *shape, cl_mem *image) {
+static cl_int find_image(const km_device *device, km_module *module, cl_mem buffer, cl_mem *image) {
     if (!module->images)
         module->images = calloc(1, sizeof(kept_images));
     kept_images *images = module->images;
     if (!images)
         return CL_OUT_OF_HOST_MEMORY;
     for (kept_image *kept = images->list; kept < images->list + KEPT_IMAGES; kept++)
-        if (kept->image && kept->slot.memory == slot.memory && kept->slot.offset == slot.offset &&
-            memcmp(&kept->shape, shape, sizeof *shape) == 0) {
+        if (kept->image && kept->buffer == buffer) {
             *image = kept->image;
             return CL_SUCCESS;
         }
     kept_image *kept = &images->list[images->next];
     images->next = (images->next + 1) % KEPT_IMAGES;
     drop_image(kept);
-    *kept = (kept_image){.slot = slot, .shape = *shape};
+    kept->buffer = buffer;
     cl_int result = make_image(device, kept);
     *image = kept->image;
     return result;
 }
 
-static cl_int set_argument(const km_device *device, km_module *module, const km_argument *argument,
-                           const km_buffer slots[], cl_uint *index) {
+// Some drivers make no image over a sub-buffer, so it covers the whole buffer.
+static km_status view_as_image(const km_device *device, km_module *module, size_t pixels,
+                               cl_mem *memory, cl_ulong *offset) {
+    cl_mem parent = NULL;
+    size_t origin = 0;
+    km_cl.clGetMemObjectInfo(*memory, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof(cl_mem), (void *)&parent,
+                             NULL);
+    km_cl.clGetMemObjectInfo(*memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
+    *offset += origin;
+    if (*offset / KM_PIXEL_BYTES + pixels > device->info.image_buffer_pixels)
+        return KM_FAIL(KM_UNSUPPORTED,
+                       "the device's images reach only %llu MiB into a buffer: put the workspace "
+                       "and packed memory nearer its start",
+                       (unsigned long long)device->info.image_buffer_pixels * KM_PIXEL_BYTES >> 20);
+    return km_cl_check(find_image(device, module, parent ? parent : *memory, memory),
+                       "make an image");
+}
+
+static km_status set_value(const km_module *module, cl_uint *index, size_t bytes,
+                           const void *value) {
+    return km_cl_check(km_cl.clSetKernelArg(module->entry, (*index)++, bytes, value),
+                       "set a kernel's argument");
+}
+
+static km_status set_argument(const km_device *device, km_module *module,
+                              const km_argument *argument, const km_buffer slots[],
+                              cl_uint *index) {
     if (argument->kind == KM_VALUE_ARGUMENT)
-        return km_cl.clSetKernelArg(module->entry, (*index)++, argument->bytes, argument->data);
-    km_buffer slot = slots[argument->slot];
-    cl_mem memory = slot.memory;
-    cl_ulong offset = slot.offset;
-    cl_int result = argument->kind == KM_IMAGE_ARGUMENT
-                        ? find_image(device, module, slot, argument->data, &memory)
-                        : CL_SUCCESS;
-    if (result == CL_SUCCESS)
-        result = km_cl.clSetKernelArg(module->entry, (*index)++, sizeof(cl_mem), (void *)&memory);
-    if (result == CL_SUCCESS && argument->kind == KM_BUFFER_ARGUMENT)
-        result = km_cl.clSetKernelArg(module->entry, (*index)++, sizeof offset, &offset);
-    return result;
+        return set_value(module, index, argument->bytes, argument->data);
+    cl_mem memory = slots[argument->slot].memory;
+    cl_ulong offset = slots[argument->slot].offset;
+    if (argument->kind == KM_IMAGE_ARGUMENT)
+        KM_TRY(view_as_image(device, module, *(const size_t *)argument->data, &memory, &offset));
+    KM_TRY(set_value(module, index, sizeof(cl_mem), (const void *)&memory));
+    return set_value(module, index, sizeof offset, &offset);
 }
 
 // Arguments belong to the kernel object until it is queued, so threads take turns.
@@ -175,16 +175,17 @@ km_status km_opencl_run(km_device *device, const km_step *step, const km_buffer 
     (void)slot_count;
     km_module *module = step->module;
     size_t local = (size_t)step->launch.threads, global = (size_t)step->launch.blocks * local;
-    cl_int result = CL_SUCCESS;
+    km_status status = KM_OK;
     cl_uint index = 0;
     km_lock(&module->lock);
-    for (const km_argument *at = step->arguments; at && result == CL_SUCCESS; at = at->next)
-        result = set_argument(device, module, at, slots, &index);
-    bool has_arguments = result == CL_SUCCESS;
-    if (has_arguments)
-        result = km_cl.clEnqueueNDRangeKernel(stream ? stream : device->queue, module->entry, 1,
-                                              NULL, &global, &local, 0, NULL, NULL);
+    for (const km_argument *at = step->arguments; at && status == KM_OK; at = at->next)
+        status = set_argument(device, module, at, slots, &index);
+    if (status == KM_OK)
+        status = km_cl_check(km_cl.clEnqueueNDRangeKernel(stream ? stream : device->queue,
+                                                          module->entry, 1, NULL, &global, &local,
+                                                          0, NULL, NULL),
+                             "launch a kernel");
     km_unlock(&module->lock);
-    return km_cl_check(result, has_arguments ? "launch a kernel" : "set a kernel's argument");
+    return status;
 }
 #endif

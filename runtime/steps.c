@@ -165,9 +165,8 @@ void km_kernel_tensor_map(km_steps *steps, const km_tensor_map *map) {
     add_argument(steps, KM_TENSOR_MAP_ARGUMENT, map->slot, map, sizeof *map);
 }
 
-void km_kernel_image(km_steps *steps, int slot, size_t width, size_t height, size_t pitch_bytes) {
-    km_image image = {width, height, pitch_bytes};
-    add_argument(steps, KM_IMAGE_ARGUMENT, slot, &image, sizeof image);
+void km_kernel_image(km_steps *steps, int slot, size_t pixels) {
+    add_argument(steps, KM_IMAGE_ARGUMENT, slot, &pixels, sizeof pixels);
 }
 
 void km_kernel_launch(km_steps *steps, const km_launch *launch) {

@@ -7,10 +7,6 @@
 enum { KM_MAX_ARGUMENTS = 384, KM_MAX_TENSOR_MAPS = 8, KM_SCRATCH_ALIGNMENT = 128 };
 enum { KM_SCRATCH_SLOT = KM_MAX_SLOTS }; // every thread's CPU scratch, end to end
 
-typedef struct km_image {
-    size_t width, height, pitch_bytes;
-} km_image;
-
 typedef struct km_argument {
     enum km_argument_kind {
         KM_BUFFER_ARGUMENT,
@@ -19,7 +15,7 @@ typedef struct km_argument {
         KM_IMAGE_ARGUMENT,
     } kind;
     int slot;
-    void *data; // the value, a km_tensor_map or a km_image
+    void *data; // the value, a km_tensor_map or an image's pixels
     size_t bytes;
     struct km_argument *next;
 } km_argument;

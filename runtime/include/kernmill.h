@@ -135,9 +135,7 @@ typedef struct km_device_info {
     double bytes_per_second; // of main memory, estimated
     size_t block_shared_bytes, unit_shared_bytes;
     size_t l1_bytes, l2_bytes;
-    size_t image_width, image_height; // limits in pixels; 0 without images
-    size_t image_pitch_pixels;        // row alignment of an image over a buffer; 0 without those
-    size_t image_buffer_pixels;       // the limit of a one-dimensional image over a buffer
+    size_t image_buffer_pixels; // the limit of an OpenCL image over a buffer; 0 without images
 } km_device_info;
 
 enum { KM_DEFAULT_DEVICE = -1 }; // the target's first GPU, else its first device

@@ -192,10 +192,9 @@ typedef struct km_tensor_map {
 } km_tensor_map;
 
 KM_API void km_kernel_tensor_map(km_steps *steps, const km_tensor_map *map);
-// An OpenCL image of four 32-bit words a pixel over a workspace or packed slot. With a height
-// of 0 it is an image1d_buffer_t.
-KM_API void km_kernel_image(km_steps *steps, int slot, size_t width, size_t height,
-                            size_t pitch_bytes);
+// A workspace or packed slot as two OpenCL arguments: an image1d_buffer_t of four 32-bit words a
+// pixel, and the ulong byte offset of the slot in it.
+KM_API void km_kernel_image(km_steps *steps, int slot, size_t pixels);
 
 typedef struct km_launch {
     int64_t blocks; // grids have one dimension; a step of no blocks is skipped
