@@ -1,0 +1,18 @@
+-- Products that are little more than a matrix times a vector.
+local most_few, threads = 4, 256
+
+return {
+    name = "thin",
+    summary = "at most four rows or columns: streams the other operand through registers",
+    ops = { "gemm" },
+    targets = { "hip", "opencl" },
+    source = "ops/gemm/gpu/thin.c",
+    entry = "thin_gemm",
+    knobs = { "lanes", "splits" },
+    edges = {
+        ("m=1 n=%d k=%d"):format(threads + 16, 16 * threads + 16),
+        ("batch=2 m=%d n=%d k=37 beta=1"):format(most_few - 1, threads + 1),
+        ("m=48 n=%d k=32 plane=6:1"):format(most_few),
+        ("m=2 n=2 k=%d"):format(300 * threads),
+    },
+}
