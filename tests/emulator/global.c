@@ -96,5 +96,25 @@ HOOKS(4)
 HOOKS(8)
 HOOKS(16)
 
+static void check_bytes(const char *address, size_t bytes, bool write) {
+    for (size_t i = 0; i < bytes && !is_thread_stack(address); i++)
+        check_access(address + i, 1, write);
+}
+
+EXPORT void *__tsan_memmove(void *to, const void *from, size_t bytes) {
+    check_bytes(from, bytes, false);
+    check_bytes(to, bytes, true);
+    return memmove(to, from, bytes);
+}
+
+EXPORT void *__tsan_memcpy(void *to, const void *from, size_t bytes) {
+    return __tsan_memmove(to, from, bytes);
+}
+
+EXPORT void *__tsan_memset(void *to, int byte, size_t bytes) {
+    check_bytes(to, bytes, true);
+    return memset(to, byte, bytes);
+}
+
 EXPORT void __tsan_init(void) {}
 // NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
