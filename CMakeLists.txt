@@ -27,6 +27,7 @@ include(cmake/AddKernels.cmake)
 
 if(PROJECT_IS_TOP_LEVEL)
   kernmill_add_kernels(kernmill_catalog KERNELS ${KERNMILL_KERNELS} CLI kernmill)
+  include(cmake/Install.cmake)
 endif()
 if(KERNMILL_TESTS)
   include(cmake/Tests.cmake)

@@ -3,10 +3,11 @@
 set(KERNMILL_GENERATOR "" CACHE FILEPATH "A kernmill-gen that runs on this machine; empty to build one")
 
 # The generator finds these beside its own folder, as it does once installed.
-set(data_folders cli gen runtime templates)
-file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/kernmill")
-foreach(folder ${data_folders})
-  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/share/kernmill/${folder}" SYMBOLIC)
+set(data "${PROJECT_BINARY_DIR}/share/kernmill")
+file(MAKE_DIRECTORY "${data}/borrowed")
+file(CREATE_LINK "${KERNMILL_XXHASH_INCLUDE_DIR}/xxhash.h" "${data}/borrowed/xxhash.h" SYMBOLIC)
+foreach(folder gen runtime templates)
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${data}/${folder}" SYMBOLIC)
 endforeach()
 
 function(kernmill_run_or_stop)

@@ -24,6 +24,19 @@ function(kernmill_cmocka_test name)
   kernmill_test(${name} COMMAND ${name} ${arg_ARGS})
 endfunction()
 
+# kernmill_shell_tests(FILE [NAME=VALUE]...)
+# A test for each function test_* of a script that sources tests/shell.sh, with those variables set.
+function(kernmill_shell_tests script)
+  get_filename_component(group "${script}" NAME_WE)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${script}")
+  file(STRINGS "${script}" cases REGEX "^test_[a-z0-9_]+\\(\\)")
+  list(TRANSFORM cases REPLACE "^test_([a-z0-9_]+).*" "\\1")
+  foreach(case ${cases})
+    kernmill_test(${group}.${case} COMMAND "${CMAKE_COMMAND}" -E env "BINARY_FOLDER=${PROJECT_BINARY_DIR}" ${ARGN}
+      bash "${CMAKE_CURRENT_SOURCE_DIR}/${script}" test_${case})
+  endforeach()
+endfunction()
+
 set(patterns bench/CMakeLists.txt examples/*/CMakeLists.txt python/CMakeLists.txt)
 if(CMOCKA_LIBRARY)
   list(APPEND patterns tests/CMakeLists.txt tests/*/CMakeLists.txt)
@@ -31,8 +44,8 @@ else()
   message(STATUS "kernmill: no tests, for want of cmocka")
 endif()
 file(GLOB lists CONFIGURE_DEPENDS ${patterns})
-# These two stand for a user's own project; tests/packaging builds them as such.
-list(FILTER lists EXCLUDE REGEX "/examples/(consumer|vendored)/CMakeLists.txt$")
+# It stands for a user's own project, and tests/packaging builds it as one.
+list(FILTER lists EXCLUDE REGEX "/examples/consumer/CMakeLists.txt$")
 foreach(list ${lists})
   get_filename_component(folder "${list}" DIRECTORY)
   add_subdirectory("${folder}")

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "host.h"
-#include "problem.h"
+#include "plan.h"
 
 // While a catalog is built, this stack slot holds a table that keeps its arrays alive.
 enum { KEPT = 2 };
@@ -200,12 +200,16 @@ static int read_problems(lua_State *lua) {
     return 1;
 }
 
-static int check_tuning(lua_State *lua) {
-    lua_pushboolean(lua, true);
+static int read_tuning(lua_State *lua) {
+    km_tuning *tuning = NULL;
+    if (km_tuning_read(luaL_checkstring(lua, 1), &tuning) != KM_OK)
+        return push_failure(lua);
+    lua_pushstring(lua, km_tuning_text(tuning));
+    km_tuning_destroy(tuning);
     return 1;
 }
 
 const luaL_Reg host_catalog_functions[] = {
-    {"catalog", catalog},           {"match", match},
-    {"parse_pin", parse_pin},       {"read_problems", read_problems},
-    {"check_tuning", check_tuning}, {NULL, NULL}};
+    {"catalog", catalog},         {"match", match},
+    {"parse_pin", parse_pin},     {"read_problems", read_problems},
+    {"read_tuning", read_tuning}, {NULL, NULL}};

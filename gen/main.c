@@ -88,7 +88,7 @@ static int push_options(lua_State *lua, int argc, char **argv, int *seconds) {
             set_option(lua, "output", optarg);
             break;
         default:
-            set_option(lua, options[index].name, optarg ? optarg : "");
+            set_option(lua, options[index].name, option == 'v' ? "" : optarg);
         }
     }
     for (int i = optind; i < argc; i++)

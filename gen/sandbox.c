@@ -21,8 +21,10 @@ static void raise_limit(lua_State *lua, lua_Debug *where) {
     lua_pushboolean(lua, true);
     lua_setglobal(lua, "limit_passed"); // the templates' pcall then passes the error on
     if (out_of_time)
-        luaL_error(lua, "ran past the time limit; --time-limit raises it");
-    luaL_error(lua, "ran past the memory limit of %d MiB", (int)SANDBOX_MEBIBYTES);
+        lua_pushliteral(lua, "ran past the time limit; --time-limit raises it");
+    else
+        lua_pushfstring(lua, "ran past the memory limit of %d MiB", (int)SANDBOX_MEBIBYTES);
+    lua_error(lua);
 }
 
 static void *allocate(void *user, void *block, size_t old_bytes, size_t bytes) {

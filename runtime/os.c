@@ -183,6 +183,7 @@ void km_run_concurrently(int count, void (*task)(void *argument, int index), voi
 }
 
 void km_describe_processor(km_device_info *info, char *name, size_t name_bytes) {
+    (void)info;
 #ifdef _SC_LEVEL2_CACHE_SIZE
     long l1 = sysconf(_SC_LEVEL1_DCACHE_SIZE), l2 = sysconf(_SC_LEVEL2_CACHE_SIZE);
     info->l1_bytes = l1 > 0 ? (size_t)l1 : info->l1_bytes;

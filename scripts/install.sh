@@ -46,12 +46,21 @@ need_python() {
     hash -r
 }
 
-# For a program that neither apt nor pip has.
+# need_conda PACKAGE FILE: for what neither apt nor pip has. FILE is one that the package brings.
 need_conda() {
-    command -v "$1" >/dev/null && return
-    command -v micromamba >/dev/null || fail "$1 is missing: put it on PATH, or install micromamba to have it fetched"
+    [[ ! -e $tools/conda/$2 ]] || return 0
+    command -v micromamba >/dev/null || fail "$1 is missing: install it, or install micromamba to have it fetched"
     say "Installing from conda-forge, into $tools/conda: $1"
-    micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge "$1"
+    local action=create
+    [[ ! -d $tools/conda ]] || action=install
+    micromamba $action --yes --quiet --prefix "$tools/conda" --channel conda-forge "$1"
+}
+
+# Debian's oneDNN is years older than the one that the published figures compare with.
+need_onednn() {
+    python3 -c 'import ctypes; ctypes.CDLL("libdnnl.so.3")' 2>/dev/null && return
+    need_conda onednn lib/libdnnl.so.3
+    export LD_LIBRARY_PATH=$tools/conda/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
 need_build_tools() {
@@ -75,5 +84,5 @@ need_lint_tools() {
     need_packages git libcmocka-dev lua-check shellcheck \
         'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' 'libomp-14-dev|libomp-dev'
     need_python numpy onnx pytest ruff mypy
-    need_conda lua-language-server
+    command -v lua-language-server >/dev/null || need_conda lua-language-server bin/lua-language-server
 }

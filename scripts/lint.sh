@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # ./dev sets build and jobs
 # Every linter, over all hand-written files or the given ones. Warnings are errors.
 
 # check PATTERN COMMAND...: runs the command on the files whose paths match, if there are any.
@@ -21,9 +21,13 @@ clang_format() {
 }
 
 clang_tidy() {
-    [[ -f $build/compile_commands.json ]] || configure "$build"
+    configure "$build" >/dev/null
+    # The headers of the examples that are built as projects of their own.
+    for catalog in my_kernels layers; do
+        "$build/host/kernmill-gen" -o "$build/lint" --name $catalog conv_fwd/NHWGC/FP32/opencl/general
+    done
     printf '%s\0' "$@" | xargs -0 -n 1 -P "$jobs" "$(llvm_tool clang-tidy)" --quiet -p "$build" \
-        --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
+        --extra-arg="-I$PWD/$build/lint" --extra-arg=-Wno-unknown-warning-option --extra-arg=-fno-caret-diagnostics
 }
 
 # The server checks whole folders; the filter keeps its findings in the given files.

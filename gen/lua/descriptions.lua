@@ -49,7 +49,7 @@ descriptions.key_kinds = { "integer", "real", "sizes", "list", "sizes_pair", "ch
 
 local list, optional, text, identifier = schema.list, schema.optional, schema.text, schema.identifier
 local lower_name = schema.matching("a name of small letters, digits and _", "^%l[%l%d_]*$")
-local reserved_keys = { common = true, post = true, out = true, round = true, zero = true, out_zero = true, math = true }
+local reserved_keys = " common math out out_zero post round zero "
 
 ---@return string[] names in the order of km_type
 function descriptions.types()
@@ -100,7 +100,8 @@ end
 local function check_keys(op)
     local seen = {}
     for i, key in ipairs(op.keys) do
-        local fault = (seen[key.name] or reserved_keys[key.name]) and ("name '%s' is taken"):format(key.name)
+        local taken = seen[key.name] or reserved_keys:find(" " .. key.name .. " ")
+        local fault = taken and ("name '%s' is taken"):format(key.name)
             or (key.kind == "choice") ~= (key.choices ~= nil) and 'choices goes with kind = "choice", and only that'
             or key.per_axis and not op.rank_key and "per_axis needs the op's rank_key"
         if fault then

@@ -5,6 +5,7 @@ local errors = {}
 
 ---@param format string
 ---@param ... any
+---@return any never
 function errors.raise(format, ...)
     error(format:format(...), 0)
 end

@@ -9,6 +9,7 @@ local registry = require("registry")
 local schema = require("schema")
 local scope = require("scope")
 local sources = require("sources")
+local vendor = require("vendor")
 
 ---@class Options
 ---@field output? string
@@ -109,7 +110,13 @@ return function(options)
         errors.raise("give the output folder with -o DIR; --help has examples")
     end
     schema.enforce(schema.identifier, symbol, "--name", "the symbol")
+    if (" kernmill kernmill_op kernmill_names km "):find(" " .. symbol:lower() .. " ") then
+        errors.raise("--name: %s is the runtime's own name; choose another", symbol)
+    end
     sources.set_folders(options.templates or {})
+    for name in pairs(sources.walk(host.data_folder, "gen/lua", {})) do
+        sources.track(host.data_folder .. "/" .. name)
+    end
     scope.globals.catalog = {
         parameters = {},
         has = function()
@@ -127,5 +134,8 @@ return function(options)
     local files = new_files(symbol)
     write_kernels(files, chosen)
     write_registry(files, ops, chosen, manifest)
+    if options.vendor then
+        vendor(files)
+    end
     return output.prepare(options.output, files, options.depfile, sources.tracked())
 end

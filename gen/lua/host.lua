@@ -20,7 +20,7 @@
 ---@field match fun(catalog: userdata, query: string): string[]?, string?
 ---@field parse_pin fun(op: RegistryOp, problem: string): table?, string? choices are indices from 1
 ---@field read_problems fun(path: string): ProblemLine[]?, string?
----@field check_tuning fun(path: string): boolean?, string?
+---@field read_tuning fun(path: string): string?, string? in the form that a catalog holds
 local host
 
 return host

@@ -77,15 +77,11 @@ function manifest.read(path)
         given = scope.run(sources.read(path), path)
         schema.enforce(check, given, path, "manifest")
     end
-    local tuning = given.tuning and data_file(given.tuning)
-    if tuning then
-        errors.unless_failed("", host.check_tuning(tuning))
-    end
     return {
         kernels = given.kernels or {},
         parameters = given.parameters or {},
         pins = expand_pins(given.pins or {}, path or ""),
-        tuning = tuning and sources.read(tuning),
+        tuning = given.tuning and errors.unless_failed("", host.read_tuning(data_file(given.tuning))),
     }
 end
 

@@ -85,7 +85,8 @@ end
 ---@return table<string, true> names of the op's layouts that the variant serves
 local function served_layouts(op, variant)
     local probe, served = op_without_variants(op), {}
-    probe.variants = { { name = "any", target_index = 0, type_bits = ("\1"):rep(#op.layouts) } }
+    local one_type = ("\1"):rep(#op.layouts)
+    probe.variants = { { name = "any", description = variant, target = "c", target_index = 0, type_bits = one_type } }
     for _, name in ipairs(host.match(host.catalog({ probe }), "*/" .. (variant.layouts or "*")) or {}) do
         served[name:match("/([^/]+)")] = true
     end

@@ -14,7 +14,7 @@ local function mismatch(value, expected)
         return " is missing: it must be " .. expected
     end
     local found = type(value) == "string" and "'" .. value .. "'" or type(value) == "number" and value
-    return (" must be %s, not %s"):format(expected, found or "a " .. type(value))
+    return (" must be %s, not %s"):format(expected, found or ("a " .. type(value)))
 end
 
 ---@param expected string

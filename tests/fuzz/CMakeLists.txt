@@ -1,0 +1,27 @@
+# libFuzzer targets, one for each NAME_fuzzer.c. `./dev fuzz` links and runs them; other builds only
+# compile them, which keeps them current.
+file(GLOB fuzzers CONFIGURE_DEPENDS *_fuzzer.c)
+if(TARGET kernmill-gen)
+  find_package(Lua 5.4 EXACT REQUIRED QUIET)
+else()
+  list(FILTER fuzzers EXCLUDE REGEX "/template_fuzzer\\.c$")
+endif()
+
+foreach(source ${fuzzers})
+  get_filename_component(name "${source}" NAME_WE)
+  if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+    add_executable(${name} "${source}")
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT "${source}")
+  endif()
+  target_include_directories(${name} PRIVATE ../../runtime)
+  target_compile_definitions(${name} PRIVATE BINARY_FOLDER="${PROJECT_BINARY_DIR}")
+  target_link_libraries(${name} PRIVATE kernmill::cli kernmill_catalog)
+endforeach()
+
+if(TARGET template_fuzzer)
+  target_sources(template_fuzzer PRIVATE ../../gen/host.c ../../gen/host_catalog.c ../../gen/sandbox.c)
+  target_include_directories(template_fuzzer SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
+  target_link_libraries(template_fuzzer PRIVATE ${LUA_LIBRARIES})
+endif()

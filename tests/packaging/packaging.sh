@@ -1,0 +1,201 @@
+#!/usr/bin/env bash
+# kernmill inside other people's builds.
+# shellcheck source-path=SCRIPTDIR
+source "$(dirname "$0")/../shell.sh"
+source "$(dirname "$0")/../generator/tiny_op.sh"
+
+examples=$SOURCE_FOLDER/examples
+# With the paths under this folder made relative, a compiler cache serves later runs.
+export CCACHE_BASEDIR=${TMPDIR:-/tmp} CCACHE_NOHASHDIR=1
+
+# Installs into one folder and moves to another, as the package must allow.
+install_moved() {
+    cmake --install "$BINARY_FOLDER" --prefix first >/dev/null
+    mv first "moved here"
+    export CMAKE_PREFIX_PATH="$PWD/moved here"
+}
+
+# build SOURCE [CMAKE ARGS]: into out/
+build() {
+    cmake -S "$1" -B out "${@:2}" >/dev/null
+    cmake --build out --parallel "$(nproc)" >build.log || fail "$(cat build.log)"
+}
+
+# compile_all COMPILER [OPTION]... -- SOURCE...: objects into this folder, through any cache.
+compile_all() {
+    local command=()
+    while [[ $1 != -- ]]; do command+=("$1") && shift; done
+    # shellcheck disable=SC2086 # an empty launcher is no word
+    printf '%s\0' "${@:2}" | xargs -0 -n 1 -P "$(nproc)" $CMAKE_C_COMPILER_LAUNCHER "${command[@]}" -c
+}
+
+test_consumer_of_the_debian_package() {
+    need_program dpkg-shlibdeps
+    cpack --config "$BINARY_FOLDER/CPackConfig.cmake" -B packages >/dev/null
+    dpkg-deb -x packages/*.deb root
+    dpkg-deb -f packages/*.deb Depends >depends
+    expect_text liblua5.4 depends
+    tar -tf packages/*.tar.gz >listing
+    expect_text share/man/man1/kernmill-gen.1 listing
+    expect_text ".SH BENCH" root/usr/share/man/man1/kernmill.1
+    cp -r "$examples/consumer" .
+    build consumer "-DCMAKE_PREFIX_PATH=$PWD/root/usr"
+    expect_equal "12 16 24 28" "$(out/consumer)"
+}
+
+test_consumer_from_git() {
+    git -C "$SOURCE_FOLDER" ls-files -z --cached --others --exclude-standard >files || skip "no git checkout"
+    git init -q origin
+    tar -C "$SOURCE_FOLDER" --null -T files --ignore-failed-read -c | tar -C origin -x
+    git -C origin add .
+    git -C origin -c user.name=test -c user.email=test@localhost commit -qm snapshot
+    cp -r "$examples/consumer" .
+    sed -i 's|FP32/c|&/direct|' consumer/CMakeLists.txt
+    build consumer "-DKERNMILL_GIT_URL=file://$PWD/origin"
+    expect_equal "12 16 24 28" "$(out/consumer)"
+}
+
+test_pkg_config_and_the_shared_library() {
+    need_program pkg-config
+    cmake --install "$BINARY_FOLDER" --prefix first >/dev/null
+    mv first prefix
+    PKG_CONFIG_PATH=$(dirname "$(find "$PWD/prefix" -name kernmill.pc)")
+    export PKG_CONFIG_PATH LD_LIBRARY_PATH=$PKG_CONFIG_PATH/..
+    printf '#include <kernmill_names.h>\n#include <stdio.h>\nint main(void) { puts(km_version()); }\n' >main.c
+    # shellcheck disable=SC2046
+    cc main.c $(pkg-config --cflags --libs kernmill) -o main
+    expect_equal "kernmill-gen $(./main)" "$(prefix/bin/kernmill-gen --version)"
+    expect_equal "$(grep -ohP '^KM_API [^(]*\b\Kkm_\w+' prefix/include/*.h | sort)" \
+        "$(nm -D --defined-only --format=just-symbols "$LD_LIBRARY_PATH/libkernmill.so" | sort)"
+}
+
+# The objects that a build compiles.
+rebuilt() {
+    cmake --build out | grep -oP 'Building C object \S*/\K\w+(?=\.c\.o)' | sort | paste -sd' ' || true
+}
+
+edits_rebuild_only_what_changed() {
+    install_moved
+    write_tiny_op app/mine
+    echo 'return { pins = { { query = "tiny", file = "layers.txt" } } }' >app/kernels.lua
+    echo "size=2x2" >app/layers.txt
+    printf '#include "cat.h"\n#include "dog.h"\nint main(void) { const km_catalog *a = &cat, *b = &dog; return a == b; }\n' >app/main.c
+    put app/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.22)
+project(app C)
+find_package(kernmill REQUIRED)
+kernmill_add_kernels(cat MANIFEST kernels.lua TEMPLATES mine)
+kernmill_add_kernels(dog KERNELS tiny/AB/FP32/c/plain TEMPLATES mine)
+add_executable(app main.c)
+target_link_libraries(app PRIVATE cat dog)
+END
+    build app -G "$1"
+    out/app
+    expect_equal "" "$(rebuilt)"
+    echo "int kmc_added;" >>app/mine/ops/tiny/plain.c.in
+    expect_equal "cat_tiny_plain dog_tiny_plain" "$(rebuilt)"
+    echo "size=3x3" >>app/layers.txt
+    expect_equal "cat" "$(rebuilt)"
+    sed s/plain/second/g app/mine/ops/tiny/plain.variant.lua >app/mine/ops/tiny/second.variant.lua
+    sed 's/plain/second/g; /added/d' app/mine/ops/tiny/plain.c.in >app/mine/ops/tiny/second.c.in
+    expect_equal "cat cat_tiny_second" "$(rebuilt)"
+    echo 'return { kernels = { "tiny/NHWC" } }' >app/kernels.lua
+    cmake --build out &>log && fail "a query that matches nothing did not stop the build"
+    expect_text AB_AB log
+}
+
+test_edits_with_make() {
+    need_program make
+    edits_rebuild_only_what_changed "Unix Makefiles"
+}
+
+test_edits_with_ninja() {
+    need_program ninja
+    edits_rebuild_only_what_changed Ninja
+}
+
+test_pooling_example() {
+    "$BINARY_FOLDER/bin/pool_kernmill" check 'pool/*/*/c' --edges --views --with post=bias,relu --isolate
+    "$BINARY_FOLDER/bin/pool_kernmill" check 'pool/*/*/c' --edges --data nonfinite
+    "$BINARY_FOLDER/bin/pool_kernmill" devices | grep -q '^opencl [0-9]' || skip "no OpenCL device"
+    "$BINARY_FOLDER/bin/pool_kernmill" check 'pool/*/*/opencl' --edges --rotate --views --with post=bias,relu
+}
+
+test_kernels_compiled_in_the_build() {
+    ldconfig -p | grep -c libnvrtc >/dev/null || [[ -d /usr/local/cuda ]] || skip "no NVRTC"
+    install_moved
+    put app/kernels.lua <<'END'
+return { pins = {
+    { query = "pool/NHWC/FP16/hip", problem = "c=24 in=*x* window=3 fn=* post=relu" },
+    { query = "pool/NHWC/FP16/hip", problem = "c=8 in=6x6 post=tanh" },
+} }
+END
+    put app/CMakeLists.txt <<END
+cmake_minimum_required(VERSION 3.22)
+project(app C)
+find_package(kernmill REQUIRED)
+kernmill_add_kernels(ahead MANIFEST kernels.lua TEMPLATES "$examples/pooling/templates" ARCHS sm_80 sm_90 CLI own)
+add_executable(embedded "$SOURCE_FOLDER/tests/packaging/embedded.c")
+target_link_libraries(embedded PRIVATE ahead)
+END
+    build app
+    expect_equal pool/NHWC_NHWC/FP16/hip/window "$(out/own list)"
+    local problems=("c=24 in=77x301 window=3 post=relu" "c=24 in=5x9 window=3 fn=average post=relu"
+        "c=8 in=6x6 post=tanh" "n=3 c=5 in=31x17 window=4" "c=8 in=8x6 post=tanh")
+    for arch in sm_80 sm_90; do
+        expect_equal "ready ready ready ready unsupported" "$(out/embedded $arch "${problems[@]}" | paste -sd' ')"
+    done
+    expect_equal unsupported "$(out/embedded sm_86 "${problems[0]}")"
+}
+
+test_vendored() {
+    cp "$examples"/vendored/{Makefile,kernels.lua,main.c} .
+    make -s kernels
+    compile_all cc -O1 -fopenmp -Wall -Wextra -Werror -Ikernels -- main.c kernels/*.c
+    cc -fopenmp ./*.o -lm -o layer
+    expect_equal "corner 12, edge 18, middle 27" "$(./layer)"
+}
+
+test_vendored_with_mingw() {
+    need_program x86_64-w64-mingw32-gcc
+    kernmill-gen --vendor -o kernels --name my_kernels 'conv_fwd/NHWGC/FP32/*/direct,general'
+    compile_all x86_64-w64-mingw32-gcc -O1 -Wall -Wextra -Werror -Ikernels -- "$examples/consumer/main.c" kernels/*.c
+    x86_64-w64-mingw32-gcc ./*.o -lm -o consumer.exe
+    expect_equal MZ "$(head -c 2 consumer.exe)"
+}
+
+# This also runs the NEON kernels.
+test_cross_build_for_aarch64() {
+    need_program aarch64-linux-gnu-gcc
+    need_program qemu-aarch64
+    build "$SOURCE_FOLDER" --toolchain "$SOURCE_FOLDER/tests/packaging/aarch64.cmake" -DKERNMILL_TESTS=OFF \
+        '-DKERNMILL_KERNELS=*/*/*/c' -DKERNMILL_KERNEL_OPTIONS=-O1 -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
+    qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu out/bin/kernmill check '*/*/*/c' --edges --rotate --with post=bias,relu
+}
+
+test_generated_is_fresh() {
+    kernmill-gen -o fresh --name sample --manifest "$SOURCE_FOLDER/generated/kernels.lua"
+    diff -rq -x kernels.lua fresh "$SOURCE_FOLDER/generated" || fail "generated/ is stale: run ./dev generate"
+}
+
+test_generated_builds_without_lua() {
+    sed s/my_kernels/sample/g "$examples/consumer/main.c" | sed 's|"conv_fwd"|"conv_fwd/NHWGC"|' >main.c
+    compile_all cc -O1 "-I$SOURCE_FOLDER/generated" "-I$SOURCE_FOLDER/runtime/include" -- main.c "$SOURCE_FOLDER"/generated/*.c
+    cc -fopenmp ./*.o "$BINARY_FOLDER/lib/libkernmill.a" -lm -o main
+    expect_equal "12 16 24 28" "$(./main)"
+}
+
+# A bright pixel on grey: sharpening raises it to the limit and darkens its four neighbours.
+test_filter_example() {
+    kernmill list 'conv_fwd/GNHWC/FP32/c' &>/dev/null || skip "the catalog is narrow"
+    printf 'P6\n# comment\n3 2\n255\n222222222222dF2222' >in.ppm
+    for layout in NHWGC gnhwc NCHW NGCHW_GKYXC_NGKHW; do
+        filter $layout in.ppm out.ppm
+        expect_equal "150 150 150 50 80 100 150 150 150 100 130 150 255 200 100 100 130 150" \
+            "$(tail -c 18 out.ppm | od -An -tu1 -w18 | xargs)"
+    done
+    expect_refusal NHWGC_GKYXC_NHWGK filter HWCN in.ppm never.ppm
+    [[ ! -e never.ppm ]] || fail "a refusal left a file"
+}
+
+run_test "$1"
