@@ -1,0 +1,201 @@
+// Compiling, caching and launching, on whichever devices and compilers this machine has.
+#include "plan.h"
+#include "support.h"
+
+#define QUERY "scale/NHWC/FP32"
+
+static km_device *open_or_skip(km_target target, const char *cache) {
+    km_device *device;
+    km_device_options options = {.cache_folder = cache, .no_cache = !cache};
+    km_status status = km_device_open(target, KM_DEFAULT_DEVICE, &options, &device);
+    if (status == KM_NO_DEVICE)
+        skip();
+    assert_ok(status);
+    return device;
+}
+
+static km_device *open_offline(const char *arch) {
+    km_device *device;
+    assert_ok(
+        km_device_open_offline(KM_HIP, arch, &(km_device_options){.no_cache = true}, &device));
+    return device;
+}
+
+static char *source_of(km_device *device, const char *problem, km_specialize specialize) {
+    km_plan *plan = plan_of(device, QUERY, problem, &(km_plan_options){.specialize = specialize});
+    char *source;
+    assert_ok(km_plan_source(plan, &source));
+    km_plan_destroy(plan);
+    return source;
+}
+
+static void assert_joined_source_compiles(km_device *device) {
+    char *source = source_of(device, "c=3 in=2x2", KM_SPECIALIZE_DEFAULT);
+    km_module module = {0};
+    km_text binary = {0};
+    km_status status = device->backend->name_compiler(device, &binary);
+    km_text_free(&binary);
+    if (status == KM_OK)
+        status = device->backend->compile(device, source, "pass_2", &module, &binary);
+    if (module.entry)
+        device->backend->unload(device, &module);
+    km_text_free(&binary);
+    km_free(source);
+    km_device_close(device);
+    if (status == KM_NO_DEVICE)
+        skip();
+    assert_ok(status);
+}
+
+static atomic_int failures;
+
+static void prepare_and_run(void *device, int index) {
+    km_plan *plan = NULL;
+    km_plan_create(&toy, device, QUERY, index % 2 ? "c=3 in=4x5 gain=2" : "c=3 in=4x5", NULL,
+                   &plan);
+    failures += km_plan_prepare(plan) != KM_OK || !runs_right(device, plan, 4 * (size_t)index);
+    km_plan_destroy(plan);
+}
+
+static km_status enqueue_nothing(void *calls, void *stream) {
+    (void)stream;
+    return ++*(int *)calls > 0 ? KM_OK : KM_INVALID;
+}
+
+static void check_device(km_target target) {
+    km_device *device = open_or_skip(target, "cache");
+    km_plan_options never = {.never_compile = true};
+    km_plan *plan;
+    assert_fails(km_plan_create(&toy, device, QUERY, "c=3 in=4x5", &never, &plan), KM_UNSUPPORTED,
+                 "would have to be compiled");
+    km_run_concurrently(4, prepare_and_run, device);
+    assert_int_equal(failures, 0);
+    assert_true(device->modules->next && !device->modules->next->next);
+    int calls = 0;
+    double times[2] = {-1, -1};
+    assert_ok(km_device_time(device, enqueue_nothing, &calls, 2, times));
+    assert_true(calls > 0 && times[1] >= 0);
+    km_device_close(device);
+
+    device = open_or_skip(target, "cache");
+    plan = plan_of(device, QUERY, "c=3 in=4x5 gain=-4", &never);
+    assert_false(runs_right(device, plan, 0));
+    assert_non_null(strstr(km_last_error(), "km_plan_prepare"));
+    assert_ok(km_plan_prepare(plan));
+    assert_true(runs_right(device, plan, 0));
+    km_plan_destroy(plan);
+
+    plan = plan_of(device, QUERY "/*/broken", "c=3 in=4x5", NULL);
+    for (int attempt = 0; attempt < 2; attempt++)
+        assert_fails(km_plan_prepare(plan), KM_COMPILE_FAILED, "not_declared");
+    km_plan_destroy(plan);
+    km_device_close(device);
+}
+
+TEST(opencl_shares_caches_and_runs_kernels) {
+    check_device(KM_OPENCL);
+}
+
+TEST(hip_shares_caches_and_runs_kernels) {
+    check_device(KM_HIP);
+}
+
+TEST(another_driver_misses_the_cache) {
+    km_device *device = open_or_skip(KM_OPENCL, "cache");
+    km_plan_options never = {.never_compile = true};
+    km_plan *plan = plan_of(device, QUERY, "c=3 in=4x5", NULL);
+    assert_ok(km_plan_prepare(plan));
+    km_plan_destroy(plan);
+    device->name[0] ^= 1;
+    assert_fails(km_plan_create(&toy, device, QUERY, "c=3 in=4x5", &never, &plan), KM_UNSUPPORTED,
+                 "");
+    km_device_close(device);
+}
+
+TEST(joined_source_compiles_as_opencl) {
+    assert_joined_source_compiles(open_or_skip(KM_OPENCL, NULL));
+}
+
+TEST(joined_source_compiles_with_nvrtc) {
+    assert_joined_source_compiles(open_offline("sm_90"));
+}
+
+TEST(joined_source_compiles_with_hiprtc) {
+    assert_joined_source_compiles(open_offline("gfx1100"));
+}
+
+TEST(offline_devices) {
+    km_device *device = open_offline("GFX942:sramecc+:xnack-");
+    const km_device_info *info = km_device_describe(device);
+    assert_string_equal(info->arch, "gfx942");
+    assert_true(info->vendor == KM_AMD && info->wave == 64 && info->block_shared_bytes == 65536);
+    km_buffer buffer;
+    assert_fails(km_buffer_allocate(device, 1, &buffer), KM_NO_DEVICE, "offline");
+    km_device_close(device);
+    assert_fails(km_device_open_offline(KM_HIP, "sm_90 -x", NULL, &device), KM_INVALID, "gfx942");
+    assert_null(device);
+    assert_fails(km_device_open(KM_C, 1, NULL, &device), KM_INVALID, "valid devices: 0 to 0");
+}
+
+TEST(pins_bake_what_their_open_keys_leave_fixed) {
+    const struct {
+        const char *problem;
+        km_specialize specialize;
+        const char *expected;
+    } cases[] = {{"c=3 in=2x2", KM_SPECIALIZE_DEFAULT, "c is baked\n#define ROWS 4"},
+                 {"c=3 in=2x2", KM_SPECIALIZE_NONE, "c is free\n#define ROWS rows"},
+                 {"c=12 in=2x2", KM_SPECIALIZE_DEFAULT, "c is baked\n#define ROWS rows"},
+                 {"c=12 in=2x2", KM_SPECIALIZE_SHAPE, "c is baked\n#define ROWS 4"},
+                 {"c=20 in=3x5", KM_SPECIALIZE_DEFAULT, "c is baked\n#define ROWS 15"}};
+    km_device *device = open_offline("sm_80");
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        char *source = source_of(device, cases[i].problem, cases[i].specialize);
+        assert_non_null(strstr(source, cases[i].expected));
+        km_free(source);
+    }
+    km_device_close(device);
+}
+
+static km_binary collected[2];
+
+static void collect(const km_binary *binary, void *all) {
+    collected[((km_binaries *)all)->count++] = *binary;
+}
+
+TEST(binaries_from_the_build_serve_any_open_size) {
+    km_device *builder = open_offline("sm_80");
+    km_plan *built = plan_of(builder, QUERY, "c=12 in=8x8", NULL), *plan;
+    km_device_close(builder);
+    if (km_plan_prepare(built) == KM_NO_DEVICE) {
+        km_plan_destroy(built);
+        skip();
+    }
+    km_binaries binaries = {collected, 0};
+    assert_ok(km_plan_binaries(built, collect, &binaries));
+    assert_memory_equal(collected[1].bytes, "\177ELF", 4);
+    km_catalog shipped = toy;
+    shipped.binaries = &binaries;
+    km_plan_options never = {.never_compile = true};
+    km_device *device = open_offline("sm_80");
+    assert_ok(km_plan_create(&shipped, device, QUERY, "c=12 in=31x7", &never, &plan));
+    assert_ok(km_plan_prepare(plan));
+    km_plan_destroy(plan);
+    assert_fails(km_plan_create(&shipped, device, QUERY, "c=13 in=8x8", &never, &plan),
+                 KM_UNSUPPORTED, "would have to be compiled");
+    km_device_close(device);
+    km_plan_destroy(built);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(opencl_shares_caches_and_runs_kernels),
+        cmocka_unit_test(hip_shares_caches_and_runs_kernels),
+        cmocka_unit_test(another_driver_misses_the_cache),
+        cmocka_unit_test(joined_source_compiles_as_opencl),
+        cmocka_unit_test(joined_source_compiles_with_nvrtc),
+        cmocka_unit_test(joined_source_compiles_with_hiprtc),
+        cmocka_unit_test(offline_devices),
+        cmocka_unit_test(pins_bake_what_their_open_keys_leave_fixed),
+        cmocka_unit_test(binaries_from_the_build_serve_any_open_size)};
+    return cmocka_run_group_tests(tests, set_up, tear_down);
+}

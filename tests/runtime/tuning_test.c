@@ -1,0 +1,86 @@
+#include "plan.h"
+#include "support.h"
+
+#define QUERY "scale/NWC/FP32"
+#define HEAD "kernmill tuning 1\n# name | problem | device | variant | knobs | microseconds\n"
+#define LINE(c)                                                                                    \
+    "scale/NWC_C_NWC/FP32/c | n=1 c=" #c " in=9 window=1 pad=0 gain=1 fn=sum | Odd name | "
+
+static void record(km_tuning *tuning, const char *problem, const char *knobs, double time) {
+    km_plan *plan = plan_of(cpu, QUERY, problem, &(km_plan_options){.knobs = knobs});
+    assert_ok(km_tuning_record(tuning, plan, time));
+    assert_true(km_tuning_has(tuning, plan));
+    km_plan_destroy(plan);
+}
+
+static int name_device(void **state) {
+    int result = set_up(state);
+    snprintf(cpu->name, sizeof cpu->name, " Odd|#\nname ");
+    cpu->arch[0] = '\0';
+    return result;
+}
+
+TEST(a_table_is_sorted_and_keeps_the_latest_entry) {
+    km_tuning *tuning, *again;
+    assert_ok(km_tuning_create(&tuning));
+    record(tuning, "c=8 in=9", "kib:64,sign:-1", 9);
+    record(tuning, "c=4 in=9", "", 1.256);
+    record(tuning, "in=9 C=8", "kib:1,sign:-1", 3);
+    assert_ok(km_tuning_write(tuning, "table"));
+    assert_fails(km_tuning_write(tuning, "absent/table"), KM_INVALID, "cannot write absent/table");
+    assert_ok(km_tuning_read("table", &again));
+    assert_string_equal(km_tuning_text(again),
+                        HEAD LINE(4) "plain | | 1.26\n" LINE(8) "packed | kib:1,sign:-1 | 3.00\n");
+    km_tuning_destroy(again);
+    km_tuning_destroy(tuning);
+}
+
+static void assert_tuned(const char *query, const char *entry, const char *knobs,
+                         const char *note) {
+    char text[512];
+    snprintf(text, sizeof text, "\xef\xbb\xbfKernmill\ttuning 1\r\n\r\n%s # why\r\n", entry);
+    write_file("table", text);
+    km_tuning *tuning;
+    assert_ok(km_tuning_read("table", &tuning));
+    km_catalog embedding = toy;
+    embedding.tuning = km_tuning_text(tuning);
+    km_plan *plans[2] = {plan_of(cpu, query, "c=8 in=9", &(km_plan_options){.tuning = tuning})};
+    assert_ok(km_plan_create(&embedding, cpu, query, "c=8 in=9", NULL, &plans[1]));
+    for (int i = 0; i < 2; i++) {
+        const km_plan_info *info = km_plan_describe(plans[i]);
+        assert_string_equal(info->knobs, knobs);
+        assert_true(note ? info->tuning_note && strstr(info->tuning_note, note)
+                         : !info->tuning_note);
+        km_plan_destroy(plans[i]);
+    }
+    km_tuning_destroy(tuning);
+}
+
+TEST(an_entry_counts_while_its_setting_is_offered) {
+    assert_tuned(QUERY, LINE(8) "packed|kib:8,sign:-1\t|2", "kib:8,sign:-1", NULL);
+    assert_tuned(QUERY, LINE(8) "plain||2", "", NULL);
+    assert_tuned(QUERY, LINE(80) "plain||2", "kib:64,sign:-1", NULL);
+    assert_tuned(QUERY "/c/packed", LINE(8) "plain||2", "kib:64,sign:-1", NULL);
+    assert_tuned(QUERY, LINE(8) "packed|kib:7,sign:-1|2", "kib:64,sign:-1", "does not offer");
+    assert_tuned(QUERY, LINE(8) "gone||2", "kib:64,sign:-1", "no such variant");
+}
+
+TEST(bad_files_name_the_line) {
+    const char *cases[][2] = {{"kernmill tuning 2\n", "table:1: expected 'kernmill tuning 1'"},
+                              {HEAD "a | b\n", "table:3: expected name | problem"},
+                              {HEAD LINE(8) "plain | | soon", "table:3: 'soon' is not a time"}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        km_tuning *tuning;
+        write_file("table", cases[i][0]);
+        assert_fails(km_tuning_read("table", &tuning), KM_INVALID, cases[i][1]);
+        assert_null(tuning);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_table_is_sorted_and_keeps_the_latest_entry),
+        cmocka_unit_test(an_entry_counts_while_its_setting_is_offered),
+        cmocka_unit_test(bad_files_name_the_line)};
+    return cmocka_run_group_tests(tests, name_device, tear_down);
+}
