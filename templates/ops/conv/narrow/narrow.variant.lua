@@ -46,7 +46,7 @@ return {
         targets = { "c" },
         source = "ops/conv/narrow/sliding_plan.c",
         entry = "sliding",
-        knobs = { "blocks", "kilobytes" },
+        knobs = { "blocks", "kilobytes", "copy" },
         edges = sliding_edges,
     },
     {
