@@ -1,6 +1,10 @@
 -- Multiply-adds and dot products within a lane. No lane needs another's data, so a "wave" is any 32
 -- threads.
 
+-- Four lanes in a row take two rows and two pairs of columns: NVIDIA then serves their wide reads of
+-- shared memory in half the passes.
+local m, n = "l / 2 % 8", "l % 2 * 2 + l / 16 * 4"
+
 ---@param name string
 ---@param types string[]
 ---@param rate integer 0 for the chip's own
@@ -19,9 +23,9 @@ local function row(name, types, rate, source, chips, sm)
         m = 16,
         n = 8,
         k = 4,
-        a = { count = 8, run = 4, at = "l / 4 + e / 4 * 8", along = "e % 4" },
-        b = { count = 8, run = 4, at = "l % 4 * 2 + e / 4", along = "e % 4" },
-        sums = { count = 4, run = 2, at = "l / 4 + e / 2 * 8", along = "l % 4 * 2 + e % 2" },
+        a = { count = 8, run = 4, at = m .. " + e / 4 * 8", along = "e % 4" },
+        b = { count = 8, run = 4, at = n .. " + e / 4", along = "e % 4" },
+        sums = { count = 4, run = 2, at = m .. " + e / 2 * 8", along = n .. " + e % 2" },
         rate = rate,
         source = "targets/gpu/matrix/" .. source,
     }
