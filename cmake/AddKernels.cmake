@@ -2,7 +2,9 @@
 # makes NAME, a static library of generated kernels. docs/building.md describes it.
 include_guard(GLOBAL)
 
-set(KERNMILL_KERNEL_OPTIONS "-O2" CACHE STRING "Compiler options for kernels, in every build type")
+# Nothing unwinds through a kernel, and the tables would be a twentieth of its size.
+set(KERNMILL_KERNEL_OPTIONS "-O2;-fno-asynchronous-unwind-tables" CACHE STRING
+  "Compiler options for kernels, in every build type")
 
 # Makes CMake run again when a file of the depfile changes or a template folder's listing does.
 function(_kernmill_track depfile)

@@ -110,4 +110,20 @@ for _, isa in ipairs(isas) do
         isa[field] = isa[field] or value
     end
 end
-return isas
+
+-- A manifest's `isas` parameter keeps only those that it names, their families and the portable one.
+local wanted, kept = { portable = true }, {}
+for _, name in ipairs(catalog.parameters.isas or {}) do
+    if not by_name[name] then
+        local names = {}
+        for i, isa in ipairs(isas) do
+            names[i] = isa.name
+        end
+        error(("parameters.isas: unknown instruction set '%s'; valid: %s"):format(name, table.concat(names, ", ")))
+    end
+    wanted[name], wanted[by_name[name].family] = true, true
+end
+for _, isa in ipairs(isas) do
+    kept[#kept + 1] = wanted[isa.name] and isa or nil
+end
+return catalog.parameters.isas and kept or isas
