@@ -6,15 +6,15 @@
 ---@field waves_m integer
 ---@field waves_n integer
 ---@field depth integer bytes of terms in a stage
----@field basic? boolean also offered where sizes come at run time
+---@field common? boolean also offered for matrices whose sizes come at run time
 
 -- The first serves any device and job.
 ---@type Shape[]
 return {
-    { m = 64, n = 64, waves_m = 2, waves_n = 2, depth = 64, basic = true },
+    { m = 64, n = 64, waves_m = 2, waves_n = 2, depth = 64, common = true },
     { m = 64, n = 64, waves_m = 2, waves_n = 2, depth = 128 },
     { m = 256, n = 128, waves_m = 4, waves_n = 2, depth = 64 },
-    { m = 128, n = 128, waves_m = 2, waves_n = 4, depth = 64, basic = true },
+    { m = 128, n = 128, waves_m = 2, waves_n = 4, depth = 64, common = true },
     { m = 128, n = 128, waves_m = 2, waves_n = 2, depth = 64 },
     { m = 128, n = 128, waves_m = 2, waves_n = 2, depth = 128 },
     { m = 128, n = 128, waves_m = 2, waves_n = 4, depth = 128 },
@@ -22,12 +22,12 @@ return {
     { m = 128, n = 64, waves_m = 2, waves_n = 2, depth = 64 },
     { m = 128, n = 64, waves_m = 2, waves_n = 2, depth = 128 },
     { m = 64, n = 128, waves_m = 1, waves_n = 4, depth = 64 },
-    { m = 128, n = 32, waves_m = 4, waves_n = 1, depth = 64, basic = true },
+    { m = 128, n = 32, waves_m = 4, waves_n = 1, depth = 64 },
     { m = 128, n = 16, waves_m = 4, waves_n = 1, depth = 64 },
-    { m = 64, n = 16, waves_m = 4, waves_n = 1, depth = 256, basic = true },
+    { m = 64, n = 16, waves_m = 4, waves_n = 1, depth = 256 },
     { m = 64, n = 32, waves_m = 2, waves_n = 2, depth = 256 },
     { m = 32, n = 64, waves_m = 1, waves_n = 4, depth = 128 },
-    { m = 16, n = 64, waves_m = 1, waves_n = 4, depth = 256, basic = true },
+    { m = 16, n = 64, waves_m = 1, waves_n = 4, depth = 256, common = true },
     { m = 16, n = 32, waves_m = 1, waves_n = 4, depth = 512 },
-    { m = 16, n = 16, waves_m = 1, waves_n = 1, depth = 32, basic = true },
+    { m = 16, n = 16, waves_m = 1, waves_n = 1, depth = 32 },
 }
