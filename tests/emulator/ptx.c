@@ -34,6 +34,18 @@ static void narrow(const ptx *instruction, uint64_t v[]) {
         v[0] = v[0] << 8 * format_bytes(to) | encode(to, real(v[i]));
 }
 
+static void round_to_whole(const ptx *instruction, uint64_t v[]) {
+    double whole = strstr(instruction->opcode, "rzi") ? truncf(real(v[1])) : rintf(real(v[1]));
+    v[0] = isnan(whole) ? 0 : (uint32_t)(int32_t)fmin(fmax(whole, INT32_MIN), INT32_MAX);
+}
+
+static void pack_bytes(const ptx *instruction, uint64_t v[]) {
+    double low = strstr(instruction->opcode, ".s8") ? -128 : 0;
+    v[0] = v[3];
+    for (int i = 1; i <= 2; i++)
+        v[0] = v[0] << 8 | (uint8_t)(int)fmin(fmax((int32_t)v[i], low), low + 255);
+}
+
 static void round_to_tf32(const ptx *instruction, uint64_t v[]) {
     v[0] = isnan(real(v[1])) ? 0x7fffe000 : (v[1] + 0x1000) & 0xffffe000;
 }
@@ -94,6 +106,9 @@ static const struct {
     {"cvt.rn.f16x2.f32", 80, narrow},
     {"cvt.rn.bf16x2.f32", 80, narrow},
     {"cvt.rn.satfinite.e4m3x2.f32", 89, narrow},
+    {"cvt.rni.s32.f32", 0, round_to_whole},
+    {"cvt.rzi.s32.f32", 0, round_to_whole},
+    {"cvt.pack.sat.", 75, pack_bytes},
     {"cvt.rna.tf32.f32", 80, round_to_tf32},
     {"max.NaN.f32", 80, extreme_or_nan},
     {"min.NaN.f32", 80, extreme_or_nan},
