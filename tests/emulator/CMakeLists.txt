@@ -35,3 +35,8 @@ stand_in(rocm7 kernmill_emulator libamdhip64.so.7 libhiprtc.so.7)
 
 add_compile_options(-Wno-unused-parameter)
 kernmill_cmocka_test(emulator_faults SOURCES faults_test.c LIBRARIES kernmill_emulator_core)
+kernmill_cmocka_test(emulator_math SOURCES math_test.c LIBRARIES kernmill_emulator_core m)
+
+kernmill_add_kernels(emulator_probe_kernels KERNELS divide gemm/NT/FP16,BF16/hip/general
+  TEMPLATES templates CLI emulator_probes)
+kernmill_shell_tests(emulated.sh)

@@ -1,0 +1,5 @@
+add_executable(prepare_offline prepare_offline.c)
+target_link_libraries(prepare_offline PRIVATE kernmill_catalog)
+kernmill_shell_tests(compilers.sh)
+kernmill_shell_tests(headers.sh)
+kernmill_shell_tests(workloads.sh)

@@ -1,0 +1,115 @@
+#!/usr/bin/env bash
+# Every variant's source, through the real compilers.
+# shellcheck source=tests/chips/support.sh
+source "$(dirname "$0")/support.sh"
+
+types=(FP16 U8 BF16 FP8 FP32 FP8_FNUZ I8)
+turn=0
+
+# each_variant COMMAND ARCH [ARGUMENT]...: runs the command with `query`, `problem` and kernel.hip set
+# for each op and variant that takes the chip. Types take turns, from one call to the next too.
+each_variant() {
+    need_catalog
+    local op variant compiled=0
+    while IFS=/ read -r op variant; do
+        case $op/$variant in
+        */depthwise) set_problem "$op/NHWGC" "g=32 c=1 k=1 in=12x12 filter=3 pad=1" ;;
+        conv*) set_problem "$op/NHWGC" "g=2 c=64 k=64 in=12x12 filter=3 pad=1" ;;
+        gemm/thin) set_problem gemm/NT "m=2 n=512 k=512" ;;
+        gemm/batched) set_problem gemm/NT "batch=500 m=8 n=8 k=16" ;;
+        gemm/*) set_problem gemm/NT "m=256 n=256 k=256" ;;
+        *) set_problem reduce/ROW "shape=64x512 axes=1 fn=norm_lp_sum p=3" ;;
+        esac
+        if ! kernmill source "$query" "$problem" --arch "$2" >kernel.hip 2>refusal; then
+            [[ $variant == wgmma ]] || fail "$query refuses $2: $(cat refusal)"
+            continue
+        fi
+        "$@"
+        compiled=$((compiled + 1))
+    done < <(kernmill list '*/*/*/hip' | cut -d/ -f1,5 | sort -u)
+    echo "$compiled variants compiled for $2"
+}
+
+set_problem() {
+    query=$1/${types[turn++ % 7]}/hip/$variant problem="$2 post=add,gelu,tanh"
+}
+
+by_clang() {
+    assemble "$1" kernel.hip "${@:2}" >kernel.s
+}
+
+by_nvcc() {
+    nvcc -x cu -cubin -arch="${1/%sm_90/sm_90a}" -w -o kernel.cubin kernel.hip || fail "$query on $1"
+}
+
+by_library() {
+    prepare_offline "$1" "$query" "$problem"
+}
+
+# chips_or_one ARCH...: all of them with KERNMILL_FULL=1, else one by KERNMILL_SEED.
+chips_or_one() {
+    if [[ ${KERNMILL_FULL:-} ]]; then echo "$@"; else echo "${@:${KERNMILL_SEED:-0} % $# + 1:1}"; fi
+}
+
+test_clang_without_headers() {
+    for arch in "${amd_chips[@]}" gfx906; do each_variant by_clang "$arch"; done
+}
+
+test_clang_under_hip_headers() {
+    local folder
+    [[ $(hip_include_folders) ]] || skip "no HIP headers"
+    for folder in $(hip_include_folders); do
+        each_variant by_clang gfx90a -w -isystem "$folder" -D__HIP_PLATFORM_AMD__ \
+            -isystem "$("$clang" -print-resource-dir)/include/cuda_wrappers" \
+            -include __clang_hip_runtime_wrapper.h -include hip/hip_runtime.h
+    done
+}
+
+# The hiprtc of ROCm 6.3 does not know gfx950.
+test_hiprtc() {
+    for arch in $(chips_or_one gfx942 gfx1100 gfx90a gfx1201 gfx1030); do each_variant by_library "$arch"; done
+}
+
+test_nvrtc() {
+    for arch in $(chips_or_one sm_90 sm_80 sm_120 sm_86 sm_89 sm_100); do each_variant by_library "$arch"; done
+}
+
+test_nvcc() {
+    [[ ${KERNMILL_FULL:-} ]] || skip "only with KERNMILL_FULL=1"
+    need_program nvcc
+    for arch in sm_80 sm_90 sm_120; do each_variant by_nvcc $arch; done
+}
+
+# expect_instruction ARCH TYPE INSTRUCTION
+expect_instruction() {
+    kernmill source "gemm/NT/$2/hip/general" m=64 n=64 k=64 --arch "$1" >kernel.hip
+    by_clang "$1"
+    grep -qE "^\s*$3" kernel.s || fail "no $3 for $2 on $1"
+}
+
+test_each_type_gets_the_best_instruction() {
+    need_catalog
+    local arch row
+    while read -r arch row; do
+        read -ra row <<<"$row"
+        for i in "${!types[@]}"; do expect_instruction "$arch" "${types[i]}" "v_${row[i]}"; done
+    done <<'END'
+gfx90a  mfma.*x16f16  mfma.*x16i8   mfma.*bf16_1k  mfma.*x16f16  mfma.*x4f32  mfma.*x16f16  mfma.*x16i8
+gfx942  mfma.*x16_f16 mfma.*x32_i8  mfma.*x16_bf16 mfma.*x16_f16 mfma.*x4_f32 mfma.*fp8_fp8 mfma.*x32_i8
+gfx950  mfma.*x32_f16 mfma.*x32_i8  mfma.*x32_bf16 mfma.*fp8_fp8 mfma.*x4_f32 mfma.*x32_f16 mfma.*x32_i8
+gfx1030 dot2.*f16     dot4.*i8      fma            dot2.*f16     fma          dot2.*f16     dot4.*i8
+gfx1100 wmma.*_f16    wmma.*iu8     wmma.*bf16     wmma.*_f16    (dual_)?fma  wmma.*_f16    wmma.*iu8
+gfx1201 wmma.*_f16    wmma.*iu8     wmma.*bf16     wmma.*fp8_fp8 (dual_)?fma  wmma.*_f16    wmma.*iu8
+END
+}
+
+test_real_hip_runtime_reports_no_device() {
+    [[ -e ${ROCM_PATH:-/opt/rocm}/lib/libamdhip64.so && ! -e /dev/kfd && ! -e /dev/nvidiactl ]] ||
+        skip "needs ROCm and no GPU"
+    need_catalog
+    kernmill check gemm/NT/FP16/hip m=1 n=1 k=1 2>log && fail "it ran"
+    expect_text "AMD's HIP runtime finds none" log
+    expect_equal 1 "$(wc -l <log)"
+}
+
+run_test "$1"

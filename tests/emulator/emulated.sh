@@ -1,0 +1,94 @@
+#!/usr/bin/env bash
+# The hip target's kernels and back ends, on the wave emulator. A seeded rotation by default; with
+# KERNMILL_FULL=1, every edge problem of every variant on every chip.
+# shellcheck source=tests/shell.sh
+source "$(dirname "$0")/../shell.sh"
+
+emulate() {
+    BUILD=$BINARY_FOLDER "$SOURCE_FOLDER/tests/emulator/run" "$@"
+}
+
+need_kernels() {
+    kernmill list "$1" &>/dev/null || skip "no $1 in this catalog"
+}
+
+# check ARCH QUERY ARGUMENT...
+check() {
+    emulate "$1" kernmill check "${@:2}" --isolate --jobs 1 || fail "on $1"
+}
+
+# variants ARCH SEED [CHECK ARGUMENT]...: all but wgmma, which is not emulated.
+variants() {
+    need_kernels '*/*/*/hip'
+    local names amount=(--sample 1)
+    names=$(kernmill list '*/*/*/hip' | cut -d/ -f5 | sort -u | grep -v wgmma | paste -sd,)
+    [[ ! ${KERNMILL_FULL:-} ]] || amount=(--settings 2)
+    check "$1" "*/*/*/hip/$names" --edges --rotate "${amount[@]}" --seed $(($2 + ${KERNMILL_SEED:-0})) "${@:3}"
+}
+
+test_gfx90a() { variants gfx90a:sramecc+:xnack- 1; }
+test_gfx942() { variants gfx942 2 --views; }
+test_gfx950() { variants gfx950 3 --data integers; }
+test_gfx1030() { variants gfx1030 4 --with post=add,gelu; }
+test_gfx1100() { variants gfx1100 5 --data nonfinite; }
+test_gfx1201() { variants gfx1201 6 --specialize shape --with post=relu,mul; }
+test_unknown_chip() { variants gfx906 7 --misalign; }
+test_sm_80() { variants sm_80 8; }
+test_sm_120() { variants sm_120 9 --views --with post=add,silu; }
+
+# rows ARCH TYPE...: each row of the matrix table, where the output keeps all of its accuracy.
+rows() {
+    local type keys
+    for type in "${@:2}"; do
+        need_kernels "gemm/NT/$type/hip/general"
+        case $type in
+        I8) keys="out=I32" ;;
+        U8) keys="out=I32 zero=131" ;;
+        FP8*) keys="out=FP32 --data nonfinite" ;;
+        *) keys="out=FP32" ;;
+        esac
+        # shellcheck disable=SC2086 # keys holds several words
+        check "$1" "gemm/NT/$type/hip/general" m=37 n=41 k=100 $keys
+    done
+}
+
+all_types=(FP32 FP16 BF16 FP8 FP8_FNUZ I8 U8)
+
+test_cdna_rows() { for arch in gfx90a gfx942 gfx950; do rows $arch "${all_types[@]}"; done; }
+test_rdna_rows() { for arch in gfx1030 gfx1100 gfx1201; do rows $arch "${all_types[@]}"; done; }
+
+test_nvidia_rows() {
+    rows sm_89 "${all_types[@]}"
+    rows sm_75 I8 U8
+    check sm_80 gemm/NT/FP32/hip/general m=37 n=41 k=100 math=tf32
+}
+
+# This catalog's FP16 rows have wrong layouts, and its BF16 rows the right ones.
+test_wrong_layouts_are_caught() {
+    for arch in sm_80 gfx942 gfx1100 gfx1201; do
+        emulate $arch emulator_probes check gemm/NT/BF16/hip m=32 n=32 k=32
+        emulate $arch emulator_probes check gemm/NT/FP16/hip m=32 n=32 k=32 >log && fail "$arch passed"
+        grep -q 'FAIL.* are wrong' log || fail "$arch failed for another reason: $(cat log)"
+    done
+}
+
+test_division_at_the_ends_of_its_range() {
+    for arch in sm_80 gfx942; do
+        emulate $arch emulator_probes check 'divide/*/*/hip' --edges --with out=I32 >log || fail "$(cat log)"
+        expect_text "94 passed, 0 failed" log
+    done
+}
+
+test_each_rocm_version_launches_and_times() {
+    for version in 5 6 7; do
+        ROCM=$version emulate gfx1100 emulator_probes devices >log
+        expect_text "hip 0: kernmill wave emulator (GPU gfx1100" log
+        ROCM=$version emulate gfx1100 emulator_probes bench 'divide/*/*/hip' by=3 out=I32
+    done
+}
+
+test_nvidia_times_a_graph() {
+    emulate sm_90 emulator_probes bench 'divide/*/*/hip' by=3 out=I32
+}
+
+run_test "$1"
