@@ -46,8 +46,8 @@ by_library() {
     prepare_offline "$1" "$query" "$problem"
 }
 
-# chips_or_one ARCH...: all of them with KERNMILL_FULL=1, else one by KERNMILL_SEED.
-chips_or_one() {
+# all_or_one WORD...: all of them with KERNMILL_FULL=1, else one by KERNMILL_SEED.
+all_or_one() {
     if [[ ${KERNMILL_FULL:-} ]]; then echo "$@"; else echo "${@:${KERNMILL_SEED:-0} % $# + 1:1}"; fi
 }
 
@@ -56,10 +56,11 @@ test_clang_without_headers() {
 }
 
 test_clang_under_hip_headers() {
-    local folder
-    [[ $(hip_include_folders) ]] || skip "no HIP headers"
-    for folder in $(hip_include_folders); do
-        each_variant by_clang gfx90a -w -isystem "$folder" -D__HIP_PLATFORM_AMD__ \
+    local folder folders
+    mapfile -t folders < <(hip_include_folders)
+    ((${#folders[@]})) || skip "no HIP headers"
+    for folder in $(all_or_one "${folders[@]}"); do
+        each_variant by_clang gfx90a -w -isystem "$folder" -D__HIP_PLATFORM_AMD__ -D__AMDGCN_WAVEFRONT_SIZE=64 \
             -isystem "$("$clang" -print-resource-dir)/include/cuda_wrappers" \
             -include __clang_hip_runtime_wrapper.h -include hip/hip_runtime.h
     done
@@ -67,11 +68,11 @@ test_clang_under_hip_headers() {
 
 # The hiprtc of ROCm 6.3 does not know gfx950.
 test_hiprtc() {
-    for arch in $(chips_or_one gfx942 gfx1100 gfx90a gfx1201 gfx1030); do each_variant by_library "$arch"; done
+    for arch in $(all_or_one gfx942 gfx1100 gfx90a gfx1201 gfx1030); do each_variant by_library "$arch"; done
 }
 
 test_nvrtc() {
-    for arch in $(chips_or_one sm_90 sm_80 sm_120 sm_86 sm_89 sm_100); do each_variant by_library "$arch"; done
+    for arch in $(all_or_one sm_90 sm_80 sm_120 sm_86 sm_89 sm_100); do each_variant by_library "$arch"; done
 }
 
 test_nvcc() {
