@@ -15,11 +15,18 @@ local sliding_edges = {
     "n=3 g=8 c=4 k=4 in=20x30 filter=3x3 pad=1",
     "g=3 c=8 k=8 in=7x7 filter=3x3 stride=2 pad=1",
 }
+local sweep_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=3 c=2 k=2 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "g=2 c=1 k=1 in=9001 filter=35 pad=17", -- a row folded into strips, in several boxes
+    "g=2 c=1 k=2 in=130x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
+}
 for _, registers in ipairs({ 16, 32 }) do
     local strip = tiles.strip(registers)
     for taps = 1, tiles.run(registers) + 1 do
         local width = strip + taps % 3 - 1
         table.insert(sliding_edges, ("g=16 c=1 k=1 in=3x%d filter=2x%d pad=0x%d"):format(width, taps, taps // 2))
+        table.insert(sweep_edges, ("g=2 c=1 k=1 in=%dx17 filter=%dx2 pad=%dx0"):format(width, taps, taps // 2))
     end
 end
 
@@ -56,7 +63,17 @@ return {
         targets = { "c" },
         source = "ops/conv/narrow/planar_plan.c",
         entry = "planar",
-        knobs = { "outputs", "kilobytes" },
+        knobs = { "kilobytes", "outputs" },
         edges = planar_edges,
+    },
+    {
+        name = "sweep",
+        summary = "planar, for one or two outputs a group: strips of rows sweep down each plane",
+        ops = ops,
+        targets = { "c" },
+        source = "ops/conv/narrow/planar_plan.c",
+        entry = "sweep",
+        knobs = { "kilobytes" },
+        edges = sweep_edges,
     },
 }
