@@ -79,10 +79,15 @@ need_test_tools() {
     need_python numpy onnx pytest
 }
 
+need_format_tools() {
+    need_packages git lua5.4 'clang-format-14|clang-format'
+    need_python ruff
+}
+
 need_lint_tools() {
     need_build_tools
-    need_packages git libcmocka-dev lua-check shellcheck \
-        'clang-format-14|clang-format' 'clang-tidy-14|clang-tidy' 'libomp-14-dev|libomp-dev'
+    need_format_tools
+    need_packages libcmocka-dev lua-check shellcheck 'clang-tidy-14|clang-tidy' 'libomp-14-dev|libomp-dev'
     need_python numpy onnx pytest ruff mypy
     command -v lua-language-server >/dev/null || need_conda lua-language-server bin/lua-language-server
 }

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # kernmill-gen as its users meet it.
-# shellcheck source-path=SCRIPTDIR disable=SC2016 # ${...} in quotes is template text
+# shellcheck source-path=SCRIPTDIR disable=SC2016,SC1003 # what is in quotes is template text
 source "$(dirname "$0")/../shell.sh"
 source "$(dirname "$0")/tiny_op.sh"
 

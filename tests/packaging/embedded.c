@@ -15,7 +15,9 @@ int main(int argc, char **argv) {
                                           &(km_plan_options){.never_compile = true}, &plan);
         if (status == KM_OK)
             status = km_plan_prepare(plan);
-        puts(status == KM_OK ? "ready" : status == KM_UNSUPPORTED ? "unsupported" : km_last_error());
+        puts(status == KM_OK            ? "ready"
+             : status == KM_UNSUPPORTED ? "unsupported"
+                                        : km_last_error());
         km_plan_destroy(plan);
     }
     km_device_close(device);

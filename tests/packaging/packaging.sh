@@ -170,7 +170,9 @@ test_cross_build_for_aarch64() {
     need_program qemu-aarch64
     build "$SOURCE_FOLDER" --toolchain "$SOURCE_FOLDER/tests/packaging/aarch64.cmake" -DKERNMILL_TESTS=OFF \
         '-DKERNMILL_KERNELS=*/*/*/c' -DKERNMILL_KERNEL_OPTIONS=-O1 -DCMAKE_COMPILE_WARNING_AS_ERROR=ON
-    qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu out/bin/kernmill check '*/*/*/c' --edges --rotate --with post=bias,relu
+    local kernmill=(qemu-aarch64 -cpu max -L /usr/aarch64-linux-gnu out/bin/kernmill)
+    "${kernmill[@]}" check '*/*/*/c' --edges --rotate --isolate
+    KERNMILL_ISA=neon "${kernmill[@]}" check 'conv_fwd,gemm/*/*/c' --edges --rotate --seed 2 --with post=bias,gelu
 }
 
 test_generated_is_fresh() {
