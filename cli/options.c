@@ -61,6 +61,7 @@ static const option_row rows[] = {
      0},
     {"threads", "N", COUNT, PLANNERS, AT(threads), "for CPU kernels (all)", 0},
     {"jobs", "N", COUNT, RUNNERS, AT(jobs), "parallel compiles (all cores)", 0},
+    {"no-cache", "", FLAG, RUNNERS, AT(no_cache), "neither read nor keep compiled kernels", 0},
     {"specialize", "default|shape|none", CHOICE, PLANNERS, AT(specialize),
      "whether GPU kernels bake sizes in", 0},
     {"tuning", "FILE", TEXT, PLANNERS, AT(tuning_file), "follow a file that `tune` wrote", 0},

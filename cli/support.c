@@ -67,7 +67,7 @@ unsigned char *read_file(const char *path, size_t *size) {
 km_device *open_device(const options *chosen) {
     km_target target;
     require(km_query_target(chosen->catalog, chosen->query, &target));
-    km_device_options settings = {.threads = chosen->threads};
+    km_device_options settings = {.no_cache = chosen->no_cache, .threads = chosen->threads};
     km_device *device;
     require(chosen->arch ? km_device_open_offline(target, chosen->arch, &settings, &device)
                          : km_device_open(target, chosen->device, &settings, &device));

@@ -267,7 +267,12 @@ km_status km_plan_prepare(km_plan *plan) {
     if (plan->prepared)
         return KM_OK;
     preparation all = {.plan = plan, .lock = KM_MUTEX_INIT};
-    km_run_concurrently(km_plan_steps(plan, all.steps), prepare_step, &all);
+    int count = km_plan_steps(plan, all.steps);
+    // That simulator's compiler corrupts its memory when two threads are in it.
+    bool serial = strstr(plan->job.device->name, "Oclgrind") != NULL;
+    for (int i = 0; serial && i < count; i++)
+        prepare_step(&all, i);
+    km_run_concurrently(serial ? 0 : count, prepare_step, &all);
     plan->prepared = all.status == KM_OK;
     if (all.status != KM_OK) {
         km_set_error("%s", "");

@@ -1,0 +1,104 @@
+# Holds every op, layout, type and variant to the contract in docs/numerics.md.
+option(KERNMILL_GPU_TESTS "Run every sweep on hip and opencl too, which needs a GPU" OFF)
+option(KERNMILL_HUGE_TESTS "Test tensors past 2^31 elements, which needs about 40 GB" OFF)
+set(KERNMILL_SUITES "${PROJECT_SOURCE_DIR}/../shared/suites" CACHE PATH
+  "A folder with onednn-conv.txt and benchdnn/; the tests that read it skip without it")
+
+string(COMPARE EQUAL "${KERNMILL_KERNELS}" "" full_catalog)
+set(program $<TARGET_FILE:kernmill>)
+
+add_library(conformance_harness STATIC harness.c)
+target_link_libraries(conformance_harness PUBLIC kernmill::cli kernmill_catalog "${CMOCKA_LIBRARY}")
+target_compile_definitions(conformance_harness PRIVATE FULL_CATALOG=${full_catalog})
+
+add_executable(random_problems random_problems.c)
+target_link_libraries(random_problems PRIVATE kernmill::cli)
+
+foreach(topic reported stores sums adjoint)
+  add_executable(test_${topic} test_${topic}.c)
+  target_link_libraries(test_${topic} PRIVATE conformance_harness)
+  set_target_properties(test_${topic} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+  foreach(target c hip opencl)
+    kernmill_test(${topic}.${target} COMMAND test_${topic} ${target})
+  endforeach()
+endforeach()
+
+# sweep(NAME QUERY PROBLEMS [OPTION]... [ENV NAME=VALUE...]); see sweep.sh.
+function(sweep name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ENV")
+  kernmill_test(${name} COMMAND "${CMAKE_COMMAND}" -E env ${arg_ENV} FULL_CATALOG=${full_catalog}
+    RANDOM_PROBLEMS=$<TARGET_FILE:random_problems>
+    "${CMAKE_CURRENT_SOURCE_DIR}/sweep.sh" ${program} ${arg_UNPARSED_ARGUMENTS})
+endfunction()
+
+# Sweeps for a device that compiles fast, or not at all.
+function(thorough_sweeps target)
+  set(all "*/*/*/${target}")
+  sweep(edges.${target} ${all} --edges --rotate --isolate)
+  sweep(edges.settings.${target} ${all} --edges --rotate --settings 8 --isolate --seed 2)
+  sweep(edges.views.${target} ${all} --edges --rotate --views --with post=add,relu --seed 3)
+  sweep(edges.misaligned.${target} ${all} --edges --rotate --misalign --seed 4)
+  sweep(edges.nonfinite.${target} ${all} --edges --rotate --data nonfinite --seed 5)
+  sweep(edges.integers.${target} ${all} --edges --rotate --data integers --seed 6)
+  foreach(op conv_* gemm reduce)
+    string(REPLACE "_*" "" name ${op})
+    set(query "${op}/*/*/${target}")
+    sweep(random.${name}.${target} ${query} random:600:1 --rotate --isolate)
+    sweep(random.views.${name}.${target} ${query} random:200:2 --rotate --views --misalign)
+    sweep(random.nonfinite.${name}.${target} ${query} random:200:3 --rotate --data nonfinite)
+  endforeach()
+  foreach(op conv_fwd conv_bwd_data conv_bwd_weight)
+    sweep(onednn.${op}.${target} "${op}/*/*/${target}" "${KERNMILL_SUITES}/onednn-conv.txt" --rotate)
+  endforeach()
+endfunction()
+
+thorough_sweeps(c)
+if(KERNMILL_GPU_TESTS)
+  thorough_sweeps(hip)
+  thorough_sweeps(opencl)
+endif()
+
+# The levels below the machine's own.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(levels portable avx2 avx512)
+else()
+  set(levels portable)
+endif()
+foreach(level ${levels})
+  sweep(edges.${level} "*/*/*/c" --edges --rotate --isolate ENV KERNMILL_ISA=${level})
+  foreach(op conv_* gemm reduce)
+    string(REPLACE "_*" "" name ${op})
+    sweep(random.${name}.${level} "${op}/*/*/c" random:150:4 --rotate ENV KERNMILL_ISA=${level})
+  endforeach()
+  kernmill_test(stores.${level} COMMAND "${CMAKE_COMMAND}" -E env KERNMILL_ISA=${level}
+    $<TARGET_FILE:test_stores> c)
+endforeach()
+
+# Samples for OpenCL on a CPU, where each kernel takes about a second to compile.
+sweep(sample.edges.opencl "*/*/*/opencl" --edges --rotate --sample 1)
+sweep(sample.onednn.opencl "conv_*/*/*/opencl" "${KERNMILL_SUITES}/onednn-conv.txt" --rotate --sample 4)
+find_program(OCLGRIND oclgrind)
+if(OCLGRIND)
+  sweep(oclgrind.opencl "*/*/*/opencl" --edges --rotate --sample 1 --isolate --jobs 1 --seed 2
+    ENV OCLGRIND=${OCLGRIND})
+endif()
+
+if(KERNMILL_HUGE_TESTS)
+  file(STRINGS huge.txt rows REGEX "^[a-z]")
+  foreach(row ${rows})
+    string(REGEX MATCH "^([^ ]+) +([^ ]+) +(.*)" row "${row}")
+    foreach(target c hip opencl)
+      sweep(huge.${CMAKE_MATCH_2}.${target} "${CMAKE_MATCH_1}/${target}" "${CMAKE_MATCH_3}")
+      set_tests_properties(huge.${CMAKE_MATCH_2}.${target} PROPERTIES RUN_SERIAL ON)
+    endforeach()
+  endforeach()
+endif()
+
+kernmill_add_kernels(faulty_catalog KERNELS copy TEMPLATES faulty CLI faulty_kernmill)
+find_package(Python3 COMPONENTS Interpreter)
+foreach(topic cli import checker numpy)
+  kernmill_test(${topic} COMMAND "${CMAKE_COMMAND}" -E env KERNMILL=${program}
+    FAULTY_KERNMILL=$<TARGET_FILE:faulty_kernmill> FULL_CATALOG=${full_catalog}
+    "KERNMILL_SUITES=${KERNMILL_SUITES}" "${Python3_EXECUTABLE}" -B -m pytest -q -rs
+    -p no:cacheprovider "${CMAKE_CURRENT_SOURCE_DIR}/test_${topic}.py")
+endforeach()
