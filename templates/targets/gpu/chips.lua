@@ -10,23 +10,28 @@
 ---@field registers integer 32-bit registers that one thread may have
 ---@field unit_registers integer those of a whole multiprocessor or compute unit
 ---@field fma integer FP32 multiply-adds per unit and clock
+---@field buffer_flags? integer the last word of an AMD buffer descriptor that checks byte offsets
+---@field dot4? 1|2 AMD's dot product of four bytes: of signed ones only, or of either kind
 
 ---@param name string
----@param arch? string
----@param wave integer
----@param unit_registers integer
+---@param arch string
+---@param buffer_flags integer
+---@param dot4 1|2
 ---@return Chip
-local function amd(name, arch, wave, unit_registers)
+local function amd(name, arch, buffer_flags, dot4)
+    local cdna = arch:find("^gfx9") -- on RDNA, HIP counts a pair of compute units as one
     return {
         name = name,
         target = "hip",
         vendor = "AMD",
         arch = arch,
         dialect = "amd",
-        wave = wave,
+        wave = cdna and 64 or 32,
         registers = 256,
-        unit_registers = unit_registers,
-        fma = 64,
+        unit_registers = 131072,
+        fma = cdna and 64 or 128,
+        buffer_flags = buffer_flags,
+        dot4 = dot4,
     }
 end
 
@@ -50,12 +55,13 @@ end
 ---@type Chip[]
 return {
     nvidia("hip", "nvidia"),
-    amd("gfx90a", "gfx90a", 64, 131072),
-    amd("gfx942", "gfx942", 64, 131072),
-    amd("gfx950", "gfx950", 64, 131072),
-    amd("gfx103x", "gfx103", 32, 65536),
-    amd("gfx11xx", "gfx11", 32, 65536),
-    amd("gfx12xx", "gfx12", 32, 65536),
+    amd("gfx90a", "gfx90a", 0x00020000, 1),
+    amd("gfx942", "gfx942", 0x00020000, 1),
+    amd("gfx950", "gfx950", 0x00020000, 1),
+    amd("gfx103x", "gfx103", 0x31014000, 1),
+    amd("gfx11xx", "gfx110", 0x31004000, 2),
+    amd("gfx11xx", "gfx115", 0x31004000, 2),
+    amd("gfx12xx", "gfx120", 0x31004000, 2),
     { name = "plain", target = "hip", dialect = "amd", wave = 1, registers = 256, unit_registers = 65536, fma = 64 },
     nvidia("opencl", "opencl"),
     { name = "plain", target = "opencl", dialect = "opencl", wave = 1, registers = 128, unit_registers = 65536, fma = 64 },

@@ -119,6 +119,8 @@ static inline float __builtin_amdgcn_fdot2(emulated_vector<_Float16, 2> a,
 
 // ---- Buffers
 
+#define __has_builtin(name) 1
+
 struct __amdgpu_buffer_rsrc_t {
     char *base;
     unsigned size;

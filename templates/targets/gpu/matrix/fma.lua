@@ -34,9 +34,9 @@ end
 local int8 = { "I8", "U8" }
 
 return {
-    row("dot_fp16", { "FP16" }, 128, "dot.gpu", { "gfx103x" }),
-    row("dot_fp8", { "FP8", "FP8_FNUZ" }, 100, "dot.gpu", { "gfx103x" }),
-    row("dot_int8", int8, 256, "dot.gpu", { "gfx103x" }),
+    row("dot_fp16", { "FP16" }, 256, "dot.gpu", { "gfx103x" }),
+    row("dot_fp8", { "FP8", "FP8_FNUZ" }, 200, "dot.gpu", { "gfx103x" }),
+    row("dot_int8", int8, 512, "dot.gpu", { "gfx103x" }),
     row("dp4a", int8, 256, "dot.gpu", { "nvidia" }, 61),
     row("dot_extension", int8, 0, "dot.gpu"),
     row("fma", { "FP32", "FP16", "BF16", "FP8", "FP8_FNUZ" }, 0, "fma.gpu"),
