@@ -65,7 +65,9 @@ local function publish(chosen, pins)
             end
         end
     end
-    scope.globals.catalog.pins = pins
+    for _, pin in ipairs(pins) do
+        pin.names = host.match(catalog, pin.query) or {}
+    end
 end
 
 ---@param files Files
@@ -125,6 +127,7 @@ return function(options)
     }
     local manifest = manifests.read(options.manifest)
     scope.globals.catalog.parameters = manifest.parameters
+    scope.globals.catalog.pins = manifest.pins
 
     local ops = descriptions.ops()
     local variants = descriptions.variants(ops)

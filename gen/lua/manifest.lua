@@ -10,6 +10,7 @@ local sources = require("sources")
 ---@field problem string
 ---@field place string where it was written, for messages
 ---@field keys? table<string, any>
+---@field names? string[] the instances that its query matches
 
 ---@class Manifest
 ---@field kernels string[]

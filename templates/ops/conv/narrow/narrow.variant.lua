@@ -22,9 +22,9 @@ local sweep_edges = {
     "g=2 c=1 k=1 in=9001 filter=35 pad=17", -- a row folded into strips, in several boxes
     "g=2 c=1 k=2 in=130x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
 }
-for _, registers in ipairs({ 16, 32 }) do
-    local strip = tiles.strip(registers)
-    for taps = 1, tiles.run(registers) + 1 do
+for _, isa in ipairs({ { registers = 16 }, { registers = 32 } }) do
+    local strip = tiles.strip(isa)
+    for taps = 1, tiles.run(isa) + 1 do
         local width = strip + taps % 3 - 1
         table.insert(sliding_edges, ("g=16 c=1 k=1 in=3x%d filter=2x%d pad=0x%d"):format(width, taps, taps // 2))
         table.insert(sweep_edges, ("g=2 c=1 k=1 in=%dx17 filter=%dx2 pad=%dx0"):format(width, taps, taps // 2))
@@ -40,7 +40,7 @@ local planar_edges = {
     "c=17 k=3 in=70x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
     "c=3 k=50 in=20x20 filter=7x7 stride=2 pad=3",
 }
-for _, tile in ipairs(tiles.planar(32, false)) do
+for _, tile in ipairs(tiles.planar({ registers = 32 }, false)) do
     local width = 16 * tile.vectors + 1
     table.insert(planar_edges, ("g=2 c=%d k=%d in=%d filter=3 pad=1"):format(tile.outputs, tile.outputs, width))
 end
@@ -72,6 +72,7 @@ return {
         summary = "planar, for one or two outputs a group: strips of rows sweep down each plane",
         ops = ops,
         targets = { "c" },
+        layouts = "NGC*,GN*",
         source = "ops/conv/narrow/planar_plan.c",
         entry = "sweep",
         knobs = { "kilobytes" },

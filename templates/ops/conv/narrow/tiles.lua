@@ -1,18 +1,18 @@
--- The register tiles of the narrow kernels, from an instruction set's number of vector registers.
+-- The register tiles of the narrow kernels. Portable C gets few and small ones, to keep programs small.
 local tiles = {}
 
----Outputs in a strip of the sliding kernel.
----@param registers integer
+---Outputs in a strip of the sliding and sweep kernels.
+---@param isa { name: string?, registers: integer }
 ---@return integer
-function tiles.strip(registers)
-    return registers > 16 and 14 or 10
+function tiles.strip(isa)
+    return isa.name == "portable" and 6 or isa.registers > 16 and 14 or 10
 end
 
----Taps that it holds beside them.
----@param registers integer
+---Taps that they hold beside a strip.
+---@param isa { name: string?, registers: integer }
 ---@return integer
-function tiles.run(registers)
-    return registers > 16 and 8 or 4
+function tiles.run(isa)
+    return isa.name == "portable" and 3 or isa.registers // 4
 end
 
 ---@class PlanarTile
@@ -20,16 +20,24 @@ end
 ---@field vectors integer of pixels; for backward weight, taps
 
 ---The planar kernel's tiles. Beside the sums go one of a tile's sides and one more vector.
----@param registers integer
+---@param isa { name: string?, registers: integer }
 ---@param weight boolean whether for backward weight, where each tap also takes a pointer
 ---@return PlanarTile[]
-function tiles.planar(registers, weight)
-    local list = {}
-    for _, outputs in ipairs(weight and { 1, 2, 3, 4 } or { 1, 2, 3, 4, 5, 6, 8, 12 }) do
+function tiles.planar(isa, weight)
+    local registers, list = isa.registers, {}
+    local few = weight or registers <= 16
+    for i, outputs in ipairs(isa.name == "portable" and { 1, 3 } or few and { 1, 2, 3, 4 } or { 1, 2, 3, 4, 5, 8 }) do
         local vectors = math.max((registers - 1) // (outputs + 1), (registers - 1 - outputs) // outputs)
-        if vectors > 1 then
-            list[#list + 1] = { outputs = outputs, vectors = math.min(vectors, weight and 9 or 8) }
-        end
+        list[i] = { outputs = outputs, vectors = math.min(vectors, weight and 9 or 8) }
+    end
+    return list
+end
+
+---@return Isa[] those with vector primitives of their own
+function tiles.families()
+    local list = {}
+    for _, isa in ipairs(require("targets.cpu.isas")) do
+        list[#list + 1] = isa.name == isa.family and isa or nil
     end
     return list
 end
