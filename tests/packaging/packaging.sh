@@ -102,6 +102,8 @@ END
     echo 'return { kernels = { "tiny/NHWC" } }' >app/kernels.lua
     cmake --build out &>log && fail "a query that matches nothing did not stop the build"
     expect_text AB_AB log
+    echo 'return { kernels = { "tiny/*/*/*/plain" } }' >app/kernels.lua
+    expect_equal "cat" "$(rebuilt)"
 }
 
 test_edits_with_make() {
@@ -119,6 +121,31 @@ test_pooling_example() {
     "$BINARY_FOLDER/bin/pool_kernmill" check 'pool/*/*/c' --edges --data nonfinite
     "$BINARY_FOLDER/bin/pool_kernmill" devices | grep -q '^opencl [0-9]' || skip "no OpenCL device"
     "$BINARY_FOLDER/bin/pool_kernmill" check 'pool/*/*/opencl' --edges --rotate --views --with post=bias,relu
+}
+
+# The rows that docs/extending.md shows, put where it says.
+test_new_post_step_and_layout() {
+    local page=$SOURCE_FOLDER/docs/extending.md library=$SOURCE_FOLDER/templates/lib
+    grep '^{ name = "softsign"' "$page" | sed '/^return {/r /dev/stdin' "$library/post.lua" | put app/mine/lib/post.lua
+    grep '^{ "NSGC_' "$page" | sed '/^local conv_orders/r /dev/stdin' "$library/layouts.lua" | put app/mine/lib/layouts.lua
+    put app/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.22)
+project(app C)
+find_package(kernmill REQUIRED)
+kernmill_add_kernels(mine KERNELS conv_fwd/NHWGC_YXCGK_NHWGK/FP32/opencl/general TEMPLATES mine CLI own)
+END
+    install_moved
+    build app
+    out/own devices | grep -q '^opencl [0-9]' || skip "no OpenCL device"
+    out/own check 'conv_fwd/*/*/opencl' g=3 c=5 k=7 in=9x8 filter=3x2 pad=1 post=bias,softsign
+}
+
+test_documented_manifest() {
+    sed -n '/^return {/,/^}/p' "$SOURCE_FOLDER/docs/building.md" >kernels.lua
+    echo "c=8 k=8 in=9x9 filter=3" >layers.txt
+    echo "# no entries yet" >tuning.txt
+    kernmill-gen -o out --manifest kernels.lua
+    expect_text '"c=8 k=8 in=9x9 filter=3"' out/kernmill_catalog.c
 }
 
 test_kernels_compiled_in_the_build() {
