@@ -4,6 +4,7 @@ local edges = {
     "c=5 k=17 in=61 filter=13 pad=6",
     "c=33 k=20 in=90 filter=3 stride=2 pad=1",
     "n=2 g=2 c=17 k=65 in=13x14 filter=3x3 pad=1",
+    "g=4 c=20 k=24 in=9x11 filter=3x3 pad=1",
     "c=260 k=3 in=7x7 filter=3x3 pad=1:0",
     "c=3 k=16 in=30x41 filter=7x7 stride=2 pad=3",
     "c=32 k=33 in=24x25 filter=3x3 stride=2 pad=1",
@@ -21,7 +22,7 @@ return {
         types = floats,
         source = "ops/conv/cpu/winograd/convolve.c",
         entry = "conv_winograd",
-        knobs = { "z", "y", "x", "tiles", "vectors", "parts" },
+        knobs = { "z", "y", "x", "tiles", "vectors", "parts", "bundle" },
         edges = edges,
     },
     {
