@@ -1,12 +1,13 @@
 -- The CPU instruction sets. Within an architecture each one includes those before it.
+-- A level takes the fields that it leaves out from its family.
 
 ---@class Isa
 ---@field name string
----@field family string the level whose header has its vector primitives
----@field lanes integer 32-bit lanes in a vector
----@field registers integer
----@field gflops number one core's FP32 peak, roughly, for estimates
----@field guard string the preprocessor's test for its architecture
+---@field family? string the level whose header has its vector primitives
+---@field lanes? integer 32-bit lanes in a vector
+---@field registers? integer
+---@field gflops? number one core's FP32 peak, roughly, for estimates
+---@field guard? string the preprocessor's test for its architecture
 ---@field header? string the compiler's intrinsics
 ---@field features? string for target attributes
 ---@field clang_features? string where clang spells them differently
