@@ -20,6 +20,7 @@ typedef struct expansion {
     choice *choices;
     size_t choice_count;
     case_list list;
+    bool is_for_other_devices; // the variant in hand, which is then excused from its edges
 } expansion;
 
 static const char *variant_field(const char *query) {
@@ -140,6 +141,7 @@ static km_status add_problem(expansion *work, const char *family, km_problem_lin
                 add_case(work, option, &line);
         } else if (status != KM_INVALID) {
             refuser = option;
+            work->is_for_other_devices |= strstr(km_last_error(), ": the device lacks ") != NULL;
         } else if (!cause_is_final) {
             // A layout of another rank explains less than any other complaint.
             snprintf(cause, KM_MAX_MESSAGE_BYTES, "%s", km_last_error());
@@ -185,12 +187,13 @@ static void add_edges(expansion *work, const choice *first) {
         count++;
     uint64_t state = (uint64_t)work->chosen->seed + work->list.count;
     char cause[KM_MAX_MESSAGE_BYTES];
+    work->is_for_other_devices = false;
     for (int pass = 0; pass < 2 && !taken; pass++)
         for (size_t i = 0; i < count && !(pass && taken); i++)
             if (pass || is_sampled(work->chosen, &state, taken, count - i))
                 taken += add_problem(work, first->family,
                                      (km_problem_line){0, "", "", first->edges[i]}, cause) == KM_OK;
-    if (taken)
+    if (taken || work->is_for_other_devices)
         return;
     case_list *list = &work->list;
     list->idle_variants =

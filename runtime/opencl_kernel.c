@@ -181,10 +181,10 @@ km_status km_opencl_run(km_device *device, const km_step *step, const km_buffer 
     for (const km_argument *at = step->arguments; at && status == KM_OK; at = at->next)
         status = set_argument(device, module, at, slots, &index);
     if (status == KM_OK)
-        status = km_cl_check(km_cl.clEnqueueNDRangeKernel(stream ? stream : device->queue,
-                                                          module->entry, 1, NULL, &global, &local,
-                                                          0, NULL, NULL),
-                             "launch a kernel");
+        status =
+            km_cl_check(km_cl.clEnqueueNDRangeKernel(stream ? stream : device->queue, module->entry,
+                                                     1, NULL, &global, &local, 0, NULL, NULL),
+                        "launch a kernel");
     km_unlock(&module->lock);
     return status;
 }

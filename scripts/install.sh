@@ -63,6 +63,33 @@ need_onednn() {
     export LD_LIBRARY_PATH=$tools/conda/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 }
 
+# AMD's compiler library works without a GPU. The tests that use it skip where it cannot be had.
+need_hiprtc() {
+    [[ ! -e ${ROCM_PATH:-/opt/rocm}/lib/libhiprtc.so && $(uname -m) == x86_64 ]] || return 0
+    command -v micromamba >/dev/null || return 0
+    need_conda hip-runtime-amd lib/libhiprtc.so
+    export ROCM_PATH=$tools/conda
+}
+
+# need_hip_headers VERSION...: those of ROCm 5 come from Debian, and later ones with Triton's wheels.
+need_hip_headers() {
+    local version folder
+    for version; do
+        folder=$tools/hip-headers/$version
+        [[ ! -d $folder/hip ]] || continue
+        say "Unpacking the headers of ROCm $version into $folder"
+        mkdir -p "$folder/package"
+        if ((version == 5)); then
+            (cd "$folder/package" && apt-get download -qq libamdhip64-dev && dpkg -x ./*.deb .) || true
+        else
+            need_packages python3-pip
+            python3 -m pip install --quiet --no-deps --target "$folder/package" "triton==3.$((2 * version - 8)).0"
+        fi
+        find "$folder/package" -path '*/include/hip' -prune -exec mv {} "$folder" \;
+        rm -rf "$folder/package"
+    done
+}
+
 need_build_tools() {
     need_packages gcc libc6-dev cmake ninja-build liblua5.4-dev libxxhash-dev opencl-c-headers
 }

@@ -21,7 +21,7 @@ each_variant() {
         *) set_problem reduce/ROW "shape=64x512 axes=1 fn=norm_lp_sum p=3" ;;
         esac
         if ! kernmill source "$query" "$problem" --arch "$2" >kernel.hip 2>refusal; then
-            [[ $variant == wgmma ]] || fail "$query refuses $2: $(cat refusal)"
+            expect_text "the device lacks" refusal
             continue
         fi
         "$@"
@@ -102,6 +102,20 @@ gfx1030 dot2.*f16     dot4.*i8      fma            dot2.*f16     fma          do
 gfx1100 wmma.*_f16    wmma.*iu8     wmma.*bf16     wmma.*_f16    (dual_)?fma  wmma.*_f16    wmma.*iu8
 gfx1201 wmma.*_f16    wmma.*iu8     wmma.*bf16     wmma.*fp8_fp8 (dual_)?fma  wmma.*_f16    wmma.*iu8
 END
+}
+
+# No OpenCL device here has a dot-product extension, so their forms run as host code.
+test_opencl_dot_extensions() {
+    [[ $clang ]] || skip "no clang"
+    local flags
+    for flags in -Dcl_arm_integer_dot_product_int8 \
+        "-Dcl_khr_integer_dot_product -D__opencl_c_integer_dot_product_input_4x8bit_packed"; do
+        # shellcheck disable=SC2086 # flags holds several words
+        "$clang" -w $flags -cl-no-stdinc -include opencl-c.h -I"$SOURCE_FOLDER/templates" -c -o dot.o \
+            "$SOURCE_FOLDER/tests/chips/dot_extensions.cl"
+        echo 'int count_right(void); int main(void) { return count_right() != 8192; }' | cc -x c - -x none dot.o
+        ./a.out || fail "wrong sums with $flags"
+    done
 }
 
 test_real_hip_runtime_reports_no_device() {

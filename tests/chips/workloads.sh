@@ -15,8 +15,8 @@ judge_kernel() {
     if [[ ! -f $verdict ]]; then
         assemble "$1" kernel.hip >kernel.s
         sed -nE 's/^ +\.(.gpr_spill_count|private_segment_fixed_size): ([1-9].*)/\1=\2/p' kernel.s >"$verdict"
-        if grep -q 'km_multiply(' kernel.hip && ! grep -q $instruction kernel.s; then
-            [[ $(grep -c 'km_multiply(' kernel.hip) == 1 ]] || echo "no_$instruction" >>"$verdict"
+        if grep -q 'km_multiply(' kernel.hip && ! grep -q 'KM_ENTRY .*pack' kernel.hip; then
+            grep -q $instruction kernel.s || echo "no_$instruction" >>"$verdict"
         fi
     fi
     paste -sd' ' "$verdict"

@@ -20,7 +20,8 @@ typedef enum result {
 #define DEVICE_NAME "kernmill wave emulator"
 
 // Exports a function of this file under a vendor's name.
-#define EXPORT_AS(name, function) EXPORT __typeof__(function)(name) __attribute__((alias(#function)))
+#define EXPORT_AS(name, function)                                                                  \
+    EXPORT __typeof__(function)(name) __attribute__((alias(#function)))
 
 const char *explain(result code);
 EXPORT result emulated_hip_properties(char *properties, size_t bytes, size_t arch_at, int device);

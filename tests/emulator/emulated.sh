@@ -17,13 +17,12 @@ check() {
     emulate "$1" kernmill check "${@:2}" --isolate --jobs 1 || fail "on $1"
 }
 
-# variants ARCH SEED [CHECK ARGUMENT]...: all but wgmma, which is not emulated.
+# variants ARCH SEED [CHECK ARGUMENT]...: on a chip without wgmma, which is not emulated.
 variants() {
     need_kernels '*/*/*/hip'
-    local names amount=(--sample 1)
-    names=$(kernmill list '*/*/*/hip' | cut -d/ -f5 | sort -u | grep -v wgmma | paste -sd,)
+    local amount=(--sample 1)
     [[ ! ${KERNMILL_FULL:-} ]] || amount=(--settings 2)
-    check "$1" "*/*/*/hip/$names" --edges --rotate "${amount[@]}" --seed $(($2 + ${KERNMILL_SEED:-0})) "${@:3}"
+    check "$1" '*/*/*/hip' --edges --rotate "${amount[@]}" --seed $(($2 + ${KERNMILL_SEED:-0})) "${@:3}"
 }
 
 test_gfx90a() { variants gfx90a:sramecc+:xnack- 1; }

@@ -48,8 +48,8 @@ void kernel_print_backtrace(const kernel *kernel);
 // ---- scheduler.c: blocks, threads and where they meet
 
 // Runs a whole grid. A fault is printed, and gives false.
-EXPORT bool run_grid(const kernel *kernel, unsigned blocks, unsigned threads, size_t dynamic_shared_bytes,
-              void *const arguments[]);
+EXPORT bool run_grid(const kernel *kernel, unsigned blocks, unsigned threads,
+                     size_t dynamic_shared_bytes, void *const arguments[]);
 _Noreturn void fault(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 typedef struct thread_state {

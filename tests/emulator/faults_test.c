@@ -11,17 +11,19 @@
 
 enum { THREADS = 64, BYTES = THREADS * 4, STOPPED = -1 };
 
-static const char nvidia[] = "extern \"C\" __global__ void probe(unsigned *in, unsigned *out) {\n"
-                             "extern __shared__ unsigned shared[];\n"
-                             "unsigned t = threadIdx.x, slot = __cvta_generic_to_shared(shared + t);";
+static const char nvidia[] =
+    "extern \"C\" __global__ void probe(unsigned *in, unsigned *out) {\n"
+    "extern __shared__ unsigned shared[];\n"
+    "unsigned t = threadIdx.x, slot = __cvta_generic_to_shared(shared + t);";
 static const char amd[] = "extern \"C\" void probe(unsigned *in, unsigned *out) {\n"
                           "unsigned t = __builtin_amdgcn_workitem_id_x();";
 
 static kernel *load(const char *arch, const char *body) {
     char source[2048], *log;
-    snprintf(source, sizeof source,
-             "#define KM_ENTRY probe\n#define KM_THREADS %d\n#define KM_SHARED_BYTES 0\n%s\n%s\n}\n",
-             THREADS, arch[0] == 's' ? nvidia : amd, body);
+    snprintf(
+        source, sizeof source,
+        "#define KM_ENTRY probe\n#define KM_THREADS %d\n#define KM_SHARED_BYTES 0\n%s\n%s\n}\n",
+        THREADS, arch[0] == 's' ? nvidia : amd, body);
     setenv("KERNMILL_EMULATE", arch, 1);
     size_t bytes;
     char *image = compile(source, arch, &bytes, &log);
@@ -93,7 +95,8 @@ static void matrix_instructions_keep_their_rules(void **state) {
     assert_null(load("gfx1201", WMMA("0")));
 }
 
-#define BUFFER(bytes, flags) "auto b = __builtin_amdgcn_make_buffer_rsrc(in, 0, " #bytes ", " #flags ");"
+#define BUFFER(bytes, flags)                                                                       \
+    "auto b = __builtin_amdgcn_make_buffer_rsrc(in, 0, " #bytes ", " #flags ");"
 #define FETCH "out[t] = __builtin_amdgcn_raw_buffer_load_b32(b, (63 - t) * 4, 0, 0);"
 
 static void buffers_check_their_range(void **state) {

@@ -45,10 +45,32 @@ EXPORT result hipGetDeviceProperties(char *properties, int device) {
     return emulated_hip_properties(properties, PROPERTIES_BYTES, ARCH_NAME_OFFSET, device);
 }
 
+static _Thread_local char *segment;
+
+EXPORT const void *emulated_arguments(void) {
+    return segment;
+}
+
+// Kernels may read their arguments from device memory, where each is aligned to its size.
+static size_t lay_out(const kernel *function, void **arguments, char *to) {
+    size_t at = 0;
+    for (const size_t *bytes = function->argument_bytes; *bytes != 0; at += *bytes++, arguments++) {
+        at = (at + *bytes - 1) / *bytes * *bytes;
+        if (to != NULL)
+            memcpy(to + at, *arguments, *bytes);
+    }
+    return at;
+}
+
 EXPORT result hipModuleLaunchKernel(const kernel *function, unsigned grid_x, unsigned grid_y,
                                     unsigned grid_z, unsigned block_x, unsigned block_y,
                                     unsigned block_z, unsigned shared_bytes, stream *on,
                                     void **arguments, void **extra) {
     launch shape = {function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes};
-    return stream_launch(on, &shape, arguments);
+    if ((segment = global_allocate(lay_out(function, arguments, NULL))) == NULL)
+        return OUT_OF_MEMORY;
+    lay_out(function, arguments, segment);
+    result code = stream_launch(on, &shape, arguments);
+    global_free(segment);
+    return code;
 }

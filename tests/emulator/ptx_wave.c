@@ -1,5 +1,5 @@
-// The PTX instructions that a warp runs together, with the fragment layouts of the PTX manual. There
-// a lane's group is lane / 4, and its place in the group lane % 4.
+// The PTX instructions that a warp runs together, with the fragment layouts of the PTX manual.
+// There a lane's group is lane / 4, and its place in the group lane % 4.
 #include "ptx.h"
 
 #include <stdio.h>

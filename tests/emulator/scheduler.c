@@ -1,5 +1,5 @@
-// Each thread of a block is a fiber. A wave runs alone until it reaches a barrier, so that the waves
-// drift as far apart as they may.
+// Each thread of a block is a fiber. A wave runs alone until it reaches a barrier, so that the
+// waves drift as far apart as they may.
 #undef _FORTIFY_SOURCE // its longjmp refuses to change stacks
 #include "emulator.h"
 

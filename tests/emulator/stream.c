@@ -82,8 +82,8 @@ static result record_event(struct timespec *event, const stream *on) {
 }
 
 static result elapsed(float *milliseconds, const struct timespec *from, const struct timespec *to) {
-    *milliseconds = (float)(to->tv_sec - from->tv_sec) * 1e3F +
-                    (float)(to->tv_nsec - from->tv_nsec) / 1e6F;
+    *milliseconds =
+        (float)(to->tv_sec - from->tv_sec) * 1e3F + (float)(to->tv_nsec - from->tv_nsec) / 1e6F;
     return SUCCESS;
 }
 

@@ -22,11 +22,9 @@ typedef struct statement {
 static const struct {
     const char *from, *to;
 } replacements[] = {
-    {"__shared__", ""},
-    {"__attribute__((shared))", "extern"},
-    {"#pragma unroll", "//"},
-    {"_Pragma(\"unroll\")", ""},
-    {"always_inline", "unused"},
+    {"__shared__", ""},       {"__attribute__((shared))", "extern"},
+    {"#pragma unroll", "//"}, {"_Pragma(\"unroll\")", ""},
+    {"_Pragma(#text)", ""},   {"always_inline", "unused"},
 };
 
 static const char *after(const char *text, const char *prefix) {

@@ -11,6 +11,7 @@ extern "C" {
 void emulated_amd_matrix(emulated_site *site, const char *name, bool a_signed, const void *a,
                          bool b_signed, const void *b, void *sums);
 unsigned emulated_amd_permute(unsigned address, unsigned value);
+const void *emulated_arguments();
 bool emulated_amd_in_range(unsigned size, unsigned offset, unsigned bytes);
 }
 
@@ -20,10 +21,14 @@ template <class T, int count> using emulated_vector = T __attribute__((ext_vecto
 #define __builtin_amdgcn_workitem_id_x emulated_thread
 #define __builtin_amdgcn_workgroup_id_x emulated_block
 #define __builtin_amdgcn_grid_size_x() (emulated_blocks() * KM_THREADS)
+#define __builtin_amdgcn_kernarg_segment_ptr emulated_arguments
 #define __builtin_amdgcn_s_barrier emulated_barrier
 #define __builtin_amdgcn_wave_barrier() ((void)emulated_amd_permute(0, 0))
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_ds_bpermute emulated_amd_permute
+
+// AMD's only inline assembly is empty.
+#define EMULATED_PTX(text, inputs, outputs) static_assert(sizeof(text) == 1)
 
 // ---- Matrix instructions
 

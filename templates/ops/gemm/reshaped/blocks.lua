@@ -16,9 +16,9 @@ local usual = { m0 = 8, n0 = 8, k0 = 4, v0 = 8, h0 = 16, interleave_lhs = true, 
 local built_in = {
     {},
     { m0 = 4, n0 = 4 },
-    { m0 = 4, n0 = 4, k0 = 8, interleave_lhs = false },
-    { m0 = 4, n0 = 4, k0 = 16, v0 = 2, h0 = 4, interleave_lhs = false },
-    { m0 = 4, n0 = 16, v0 = 4, h0 = 4, interleave_rhs = false },
+    { n0 = 4, k0 = 8 },
+    { m0 = 4, n0 = 4, k0 = 16 },
+    { m0 = 4, n0 = 16 },
 }
 
 local names = { "m0", "n0", "k0", "v0", "h0", "interleave_lhs", "interleave_rhs" }
