@@ -35,8 +35,8 @@ static void write_chip_macros(int file, const char *arch) {
 static bool run_compiler(int source, int output, int log) {
     char path[TEXT_BYTES];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", getpid(), output);
-    char *const command[] = {EMULATOR_FOLDER "/host-compile", EMULATOR_CLANG, EMULATOR_LIBRARY,
-                             path, NULL};
+    char script[] = EMULATOR_FOLDER "/host-compile";
+    char *const command[] = {script, EMULATOR_CLANG, EMULATOR_LIBRARY, path, NULL};
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, source, STDIN_FILENO);

@@ -52,6 +52,22 @@ local function nvidia(target, dialect)
     }
 end
 
+---@param target "hip"|"opencl"
+---@param dialect string
+---@param registers integer
+---@return Chip
+local function plain(target, dialect, registers)
+    return {
+        name = "plain",
+        target = target,
+        dialect = dialect,
+        wave = 1,
+        registers = registers,
+        unit_registers = 65536,
+        fma = 64,
+    }
+end
+
 ---@type Chip[]
 return {
     nvidia("hip", "nvidia"),
@@ -62,7 +78,7 @@ return {
     amd("gfx11xx", "gfx110", 0x31004000, 2),
     amd("gfx11xx", "gfx115", 0x31004000, 2),
     amd("gfx12xx", "gfx120", 0x31004000, 2),
-    { name = "plain", target = "hip", dialect = "amd", wave = 1, registers = 256, unit_registers = 65536, fma = 64 },
+    plain("hip", "amd", 256),
     nvidia("opencl", "opencl"),
-    { name = "plain", target = "opencl", dialect = "opencl", wave = 1, registers = 128, unit_registers = 65536, fma = 64 },
+    plain("opencl", "opencl", 128),
 }
