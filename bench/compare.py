@@ -17,13 +17,14 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from cases import Case, Peer, Timer, UnsupportedError, Yardstick
+from cases import TYPE_BYTES, Case, Peer, Timer, UnsupportedError, Yardstick
 from results import COLUMNS, HEADING, Result, read_results, summarize, tsv_row
 
 PEERS = {
@@ -35,6 +36,12 @@ PEERS = {
 MAIN_PEERS = {"c": "onednn", "hip": "pytorch", "opencl": "clblast"}
 # The peer's idle threads spin for a few milliseconds.
 SETTLING_SECONDS = 0.01
+# The type whose peak rate stands for one that the peer's hardware or library lacks.
+STAND_INS = {
+    "c": {"FP16": "FP32", "FP8": "FP32", "FP8_FNUZ": "FP32", "I8": "U8"},
+    "hip": {"FP8_FNUZ": "FP16", "U8": "I8"},
+    "opencl": dict.fromkeys(TYPE_BYTES, "FP32"),
+}
 Row = dict[str, str]
 
 
@@ -46,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
     add("query", help="may leave several ops, layouts and types open")
     add("file", help="a problem file")
     add("--kernmill", default="build/bin/kernmill", help="the program (%(default)s)")
-    add("--peer", choices=PEERS, help="onednn on c, pytorch on hip, clblast on opencl")
+    add("--peer", choices=[*PEERS, "none"], help="onednn on c, pytorch on hip, clblast on opencl")
     add("--only", default="", metavar="REGEX", help="take the problems whose class or label match")
     add("--with", dest="keys", default="", help="add these keys to each problem")
     add("--batch", type=int, help="set each convolution's batch")
@@ -69,11 +76,13 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
-def bench(arguments: argparse.Namespace, *words: str) -> list[Row]:
+def bench(arguments: argparse.Namespace, *words: str, on_cpu: bool = False) -> list[Row]:
     """Runs `kernmill bench`. A failed candidate is reported by it, and has no row."""
     command = [arguments.kernmill, "bench", *words, "--tsv", "--threads", str(arguments.threads)]
+    # A new process's threads often start on one core, where the peer's have long since spread.
+    bound = {"OMP_PROC_BIND": "true"} if on_cpu else {}
     done = subprocess.run(
-        command + arguments.options, stdout=subprocess.PIPE, text=True, check=False
+        command + arguments.options, stdout=subprocess.PIPE, text=True, env=os.environ | bound
     )
     if done.returncode == 2:
         sys.exit(2)
@@ -126,6 +135,7 @@ class Comparison:
         self.arguments, self.target = arguments, target
         self.milliseconds = arguments.ms or (10 if target == "c" else 3)
         self.peer_name = arguments.peer or MAIN_PEERS[target]
+        self.alternating = target == "c" and self.peer_name != "none"
         self.peers: dict[str, Any] = {}
         self.ceilings: dict[object, float] = {}
         earlier = read_results(arguments.reuse) if arguments.reuse else []
@@ -145,10 +155,11 @@ class Comparison:
     def peak(self, case: Case, yardstick: Yardstick) -> float:
         """Operations per microsecond, from a large product in the same type."""
         size = 8192 if self.target == "hip" else 1024 if self.target == "c" else 2048
-        keys = {"I8": " out=I32", "FP8": " out=BF16"}.get(case.type, "")
+        type_name = STAND_INS[self.target].get(case.type, case.type)
+        keys = {"I8": " out=I32", "FP8": " out=BF16"}.get(type_name, "")
         keys += " math=tf32" * ("math" in case.keys)
         problem = f"m={size} n={size} k={size}{keys}"
-        product = Case("", "", "gemm", "MK_NK_MN", case.type, self.target, problem, 0, 1e9)
+        product = Case("", "", "gemm", "MK_NK_MN", type_name, self.target, problem, 0, 1e9)
         with ExitStack() as cleanup:
             timer = attempt(yardstick, product, cleanup)
             return 2 * size**3 / min(timer(), timer())
@@ -168,7 +179,9 @@ class Comparison:
         return busy + yardstick.call_microseconds
 
     def ours(self, *words: str) -> list[Row]:
-        return bench(self.arguments, *words, "--ms", str(self.milliseconds))
+        return bench(
+            self.arguments, *words, "--ms", str(self.milliseconds), on_cpu=self.target == "c"
+        )
 
     def take_turns(self, case: Case, timer: Timer) -> tuple[list[Row], float]:
         """A shared CPU is noisy, so each side keeps its best round. Slow cases get one."""
@@ -183,31 +196,25 @@ class Comparison:
         return rows, min(peer_times)
 
     def results(self, cases: list[Case], file: Path) -> Iterator[Result]:
-        timed: list[Row] = []
-        if self.target != "c":
+        timed: dict[tuple[str, str], list[Row]] = defaultdict(list)
+        if not self.alternating:
             with ThreadPoolExecutor() as pool:
                 rows = pool.submit(self.ours, self.arguments.query, "--file", str(file))
-                if not self.earlier:
+                if not self.earlier and self.peer_name != "none":
                     self.open(self.peer_name)
-                timed = rows.result()
+                for row in rows.result():
+                    timed[to_case(row).name, row["problem"]].append(row)
         for case in cases:
-            yield self.compare(case, timed)
+            yield self.compare(case, timed[case.name, case.problem])
 
-    def compare(self, case: Case, timed: list[Row]) -> Result:
+    def compare(self, case: Case, rows: list[Row]) -> Result:
         known = self.earlier.get((case.name, case.problem))
         floor = known.floor_us if known else self.floor(case)
         with ExitStack() as cleanup:
-            timer: Timer = (
-                functools.partial(float, known.peer_us)
-                if known
-                else attempt(self.open(self.peer_name), case, cleanup)
-            )
-            if self.target == "c":
-                rows, peer_us = self.take_turns(case, timer)
-            else:
-                same = (case.name, case.problem)
-                rows = [row for row in timed if (to_case(row).name, row["problem"]) == same]
-                peer_us = timer()
+            timer: Timer = functools.partial(float, known.peer_us if known else math.nan)
+            if not known and self.peer_name != "none":
+                timer = attempt(self.open(self.peer_name), case, cleanup)
+            rows, peer_us = self.take_turns(case, timer) if self.alternating else (rows, timer())
         failed = {"instance": f"{case.name}/FAILED", "knobs": "", "us": "nan"}
         best = min(rows, key=lambda row: float(row["us"]), default=failed)
         ours = best["instance"], best["knobs"], float(best["us"])

@@ -96,4 +96,7 @@ def summarize(results: list[Result]) -> str:
         summary_line(" ".join(key), groups[key]) for key in order if several or key[0] != "all"
     ]
     heading = f"{'':40} {'cases':7} {'/floor':>7} {'mean':>6} {'median':>6} {'worst':>6}"
-    return "\n".join([heading, *lines])
+    timed = [result for result in results if not math.isnan(result.distance)]
+    furthest = sorted(timed, key=lambda result: -result.distance)[: min(len(timed) // 10, 20)]
+    ranking = ["", "Furthest from the floor:", *(result.line() for result in furthest)]
+    return "\n".join([heading, *lines, *ranking * bool(furthest)])

@@ -90,12 +90,23 @@ static double time_batch(batch work, int repeats, verdict *outcome) {
     return times[repeats / 2] / work.runs;
 }
 
+// New threads may share one core for a while, so a process's first slow time is tried again.
+static double probe_time(const sweep *run, candidate *entry) {
+    double plausible = 4 * km_plan_describe(entry->plan)->estimated_microseconds + 100;
+    double patience = run->book->passed == 0 && !on_gpu(run) ? 100e3 : 0, time;
+    do {
+        time = time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome);
+        patience -= time;
+    } while (time > plausible && patience > 0);
+    return fmax(time, 0.05);
+}
+
 static double measure(const sweep *run, candidate *entry) {
     const ledger *book = run->book;
     double budget = run->chosen->milliseconds ? run->chosen->milliseconds * 1e3
                     : on_gpu(run)             ? 3e3
                                               : 20e3;
-    double probe = fmax(time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome), 0.05);
+    double probe = probe_time(run, entry);
     bool hopeless = book->fastest >= 0 && probe > 4 * book->fastest_microseconds + 100;
     if (*entry->outcome.text || hopeless || probe > 2 * budget)
         return probe;
