@@ -62,6 +62,21 @@ test_nvidia_rows() {
     check sm_80 gemm/NT/FP32/hip/general m=37 n=41 k=100 math=tf32
 }
 
+# conform TOPIC ARCH...: one of tests/conformance's programs.
+conform() {
+    for arch in "${@:2}"; do emulate "$arch" "$BINARY_FOLDER/tests/conformance/test_$1" hip; done
+}
+
+test_conversions() {
+    conform stores gfx1100 sm_89
+    [[ ! ${KERNMILL_FULL:-} ]] || conform stores gfx90a gfx942 gfx950 gfx1030 gfx1201 sm_80
+}
+
+test_reported_cases() {
+    conform reported gfx942
+    [[ ! ${KERNMILL_FULL:-} ]] || conform reported gfx1030 gfx1100 gfx1201 sm_80
+}
+
 # This catalog's FP16 rows have wrong layouts, and its BF16 rows the right ones.
 test_wrong_layouts_are_caught() {
     for arch in sm_80 gfx942 gfx1100 gfx1201; do
