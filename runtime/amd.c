@@ -174,7 +174,12 @@ static km_status compile(km_device *device, const char *source, const char *entr
     char arch[64];
     snprintf(arch, sizeof arch, "--offload-arch=%s", device->arch);
     const char *const options[] = {arch, "-O3", "-std=c++17"};
-    return km_compiler_run(&hiprtc, source, entry, options, KM_COUNT(options), binary);
+    // The hiprtc of ROCm 5 crashes when two threads are in it.
+    static km_mutex one_at_a_time = KM_MUTEX_INIT;
+    km_lock(&one_at_a_time);
+    km_status status = km_compiler_run(&hiprtc, source, entry, options, KM_COUNT(options), binary);
+    km_unlock(&one_at_a_time);
+    return status;
 }
 
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
