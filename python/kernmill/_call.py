@@ -1,0 +1,150 @@
+"""Runs an op on arrays as they are: their strides become views, and their plans are kept."""
+
+import functools
+import math
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple
+
+from . import _arrays
+from ._arrays import CPU, Array, Form, Sizes
+from ._plan import Plan, Specialize, Tensor, check_count
+
+
+class Request(NamedTuple):
+    """What an op makes of its arrays' forms."""
+
+    name: str  # op/layout
+    problem: str
+    inputs: int  # how many tensors come before the output
+    order: str  # the axes in the order that arrays have them
+    merged: str = ""  # an axis that arrays merge into the next
+    batch: str = ""  # an axis along which inputs may broadcast
+    hidden: str = ""  # unit axes that the result leaves out
+
+
+class Options(NamedTuple):
+    """What every op takes."""
+
+    post: str = ""
+    out_type: str | None = None
+    keys: str = ""
+    specialize: Specialize = None
+
+
+class Call(NamedTuple):
+    plan: Plan
+    output: int
+    # The index, type, shape and dense strides of each array that must be made.
+    fresh: list[tuple[int, str, Sizes, Sizes]]
+
+
+Describe = Callable[..., Request]
+Forms = tuple[Form | None, ...]
+
+# A captured graph may replay their kernels at any time.
+_gpu_plans: list[Plan] = []
+
+
+def given(form: Form | None) -> Form:
+    if form is None:
+        raise TypeError("expected a NumPy array or a DLPack tensor, not None")
+    return form
+
+
+def _array_axes(tensor: Tensor, request: Request) -> list[str]:
+    hidden = request.hidden if tensor.is_output else ""
+    letters = [axis for axis in request.order + "1" if axis in tensor.axes and axis not in hidden]
+    if request.merged in letters:
+        at = letters.index(request.merged)
+        letters[at : at + 2] = [request.merged + letters[at + 1]]
+    return letters
+
+
+def _view(tensor: Tensor, axes: list[str], shape: Sizes, form: Form, batch: str) -> Sizes:
+    """The array's strides along the tensor's axes. Post operands and a batch may broadcast."""
+    _, _, own_shape, own_strides, _ = form
+    missing = len(axes) - len(own_shape)
+    sizes, strides = (1,) * missing + tuple(own_shape), (0,) * missing + own_strides
+    is_operand = tensor.name[0] in "pc"
+    if missing < 0 or not all(
+        size == wanted or (size == 1 and not tensor.is_output and (is_operand or letters == batch))
+        for size, wanted, letters in zip(sizes, shape, axes, strict=True)
+    ):
+        raise ValueError(f"{tensor.name} must have shape {shape}, not {tuple(own_shape)}")
+    view = list(tensor.strides)
+    for letters, size, stride in zip(axes, sizes, strides, strict=True):
+        for axis in map(tensor.axes.index, reversed(letters)):
+            if tensor.shape[axis] > 1:
+                view[axis] = stride if size > 1 else 0
+            stride *= tensor.shape[axis]
+    return tuple(view)
+
+
+def _can_view(tensor: Tensor, strides: Sizes) -> bool:
+    """The library takes an innermost stride of 0 too, but is quicker on a copy."""
+    inner = [stride for stride, extent in zip(strides, tensor.shape, strict=True) if extent > 1]
+    return inner[-1] == 1 and min(inner) >= 0
+
+
+@functools.lru_cache(maxsize=4096)
+def bind(
+    describe: Describe, settings: Hashable, options: Options, forms: Forms, threads: int
+) -> Call:
+    """The prepared plan for arrays of these forms. An output that is None will be made."""
+    gpu, type, *_ = given(forms[0])
+    if type is None:
+        raise TypeError(f"the input must be one of {', '.join(list(_arrays.DTYPES.values())[:-1])}")
+    request = describe(forms, settings)
+    out = forms[request.inputs]
+    out_type = options.out_type or (out and out[1]) or type
+    problem = f"{request.problem} post={options.post} out={out_type} {options.keys}"
+    make_plan = functools.partial(
+        Plan, f"{request.name}/{type}", gpu=gpu, threads=threads, specialize=options.specialize
+    )
+    dense = make_plan(problem)
+    check_count(dense, len(forms))
+    views, fresh = "", []
+    for index, (tensor, form) in enumerate(zip(dense.tensors, forms, strict=True)):
+        axes = _array_axes(tensor, request)
+        place = tensor.axes.index
+        shape = tuple(math.prod(tensor.shape[place(a)] for a in letters) for letters in axes)
+        if form or not tensor.is_output:
+            tensor.check(given(form), gpu)
+            strides = _view(tensor, axes, shape, given(form), request.batch)
+            if strides == tensor.strides or 0 in tensor.shape:
+                continue
+            if _can_view(tensor, strides):
+                views += f" {tensor.name}.strides={'x'.join(map(str, strides))}"
+                continue
+        fresh.append((index, tensor.type, shape, tuple(tensor.strides[place(a[-1])] for a in axes)))
+    plan = make_plan(problem + views) if views else dense
+    plan.prepare()
+    if gpu != CPU:
+        _gpu_plans.append(plan)
+    return Call(plan, request.inputs, fresh)
+
+
+def call(
+    describe: Describe, settings: Hashable, options: Options, arrays: Sequence[Array]
+) -> Array:
+    """Takes arrays in the plan's order, and gives the output."""
+    holders: list[object] = []
+    found = [(0, None) if array is None else _arrays.inspect(array, holders) for array in arrays]
+    addresses, like = [address for address, _ in found], arrays[0]
+    forms = tuple([form for _, form in found])
+    plan, output, fresh = bind(describe, settings, options, forms, _arrays.threads(like))
+    result = out = arrays[output]
+    for index, type, shape, strides in fresh:
+        made = _arrays.empty(like, plan.gpu, type, shape, strides)
+        holders.append(made)
+        addresses[index] = _arrays.inspect(made, holders)[0]
+        if index == output:
+            result = made
+        else:
+            _arrays.copy(arrays[index], made)
+    _arrays.run(plan.handle, addresses, plan.workspace_bytes, like)
+    if out is None:
+        return result
+    if result is not out:
+        _arrays.copy(result, out)
+    return out

@@ -1,0 +1,226 @@
+"""Convolution, GEMM and reduction. Axes are in PyTorch's order, and strides pick the layout."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypedDict, Unpack
+
+from ._arrays import Array, Form, Sizes
+from ._call import Describe, Forms, Options, Request, call, given
+from ._plan import Specialize
+
+PerAxis = int | Sequence[int]
+
+
+class Common(TypedDict, total=False):
+    """The keywords of every op."""
+
+    bias: Array  # added before `post`
+    post: str  # as in a problem: "relu", "mul@channel,clamp:0:6"
+    operands: Sequence[Array]  # p0, p1...
+    out: Array
+    out_type: str  # "FP32", "I32"...; the input's type unless `out` has another
+    keys: str  # any other words of a problem: "zero=128 round=trunc"
+    specialize: Specialize
+
+
+def _run(describe: Describe, settings: Hashable, inputs: list[Array], common: Common) -> Array:
+    if unknown := common.keys() - Common.__optional_keys__:
+        valid = ", ".join(Common.__annotations__)
+        raise TypeError(f"unexpected keyword {min(unknown)!r}; every op takes {valid}")
+    post, arrays = common.get("post", ""), [*inputs, common.get("out")]
+    if common.get("bias") is not None:
+        arrays.append(common["bias"])
+        if "bias" not in post.lower().split(","):
+            post = f"bias,{post}".rstrip(",")
+    options = Options(
+        post, common.get("out_type"), common.get("keys", ""), common.get("specialize")
+    )
+    return call(describe, settings, options, [*arrays, *common.get("operands", ())])
+
+
+def _sizes(values: PerAxis) -> Sizes:
+    return tuple(values) if isinstance(values, Sequence) else (values,)
+
+
+def _text(sizes: Sizes) -> str:
+    return "x".join(map(str, sizes))
+
+
+# ---- Convolution
+
+
+class Convolution(NamedTuple):
+    direction: str  # fwd, bwd_data or bwd_weight
+    size: Sizes  # the spatial size of a backward result
+    stride: Sizes
+    left: Sizes
+    right: Sizes
+    dilation: Sizes
+    groups: int
+    channels_last: bool | None = None  # None follows the first input
+
+
+def describe_conv(forms: Forms, conv: Convolution) -> Request:
+    first, second = given(forms[0])[2], given(forms[1])[2]
+    rank, g = len(first) - 2, conv.groups
+    if not 1 <= rank <= 3 or len(second) != len(first):
+        raise ValueError(f"both inputs need 3, 4 or 5 axes, not {len(first)} and {len(second)}")
+    for_weight = conv.direction == "bwd_weight"
+    outputs = second[1] if for_weight else second[0]
+    if g < 1 or first[1] % g or outputs % g:
+        raise ValueError(f"groups={g} must divide the channel counts {first[1]} and {outputs}")
+    size = conv.size if conv.direction == "bwd_data" else first[2:]
+    problem = (
+        f"n={first[0]} g={g} c={first[1] // g if for_weight else second[1]} k={outputs // g} "
+        f"in={_text(size)} filter={_text(conv.size if for_weight else second[2:])} "
+        f"stride={_text(conv.stride)} dilation={_text(conv.dilation)} "
+        f"pad={_text(conv.left)}:{_text(conv.right)}"
+    )
+    image, taps = "DHW"[-rank:], "ZYX"[-rank:]
+    weights = forms[2 if for_weight else 1]
+    if given(forms[0])[3][1] == 1 if conv.channels_last is None else conv.channels_last:
+        layout = f"N{image}GC"
+    elif weights and is_only_channels_last(weights[2], weights[3]):
+        layout = f"NGC{image}_GK{taps}C_NGK{image}"
+    else:
+        layout = f"NGC{image}"
+    return Request(f"conv_{conv.direction}/{layout}", problem, 2, "NGKCDHWZYX", merged="G")
+
+
+def is_only_channels_last(shape: Sizes, strides: Sizes) -> bool:
+    return strides[1] == 1 and shape[1] > 1 and max(shape[2:]) > 1
+
+
+def _convolve(
+    direction: str,
+    inputs: list[Array],
+    size: PerAxis,
+    geometry: tuple[PerAxis, PerAxis, PerAxis | None, PerAxis, int],
+    common: Common,
+) -> Array:
+    stride, left, right, dilation, groups = geometry
+    per_axis = map(_sizes, (size, stride, left, left if right is None else right, dilation))
+    size, stride, left, right, dilation = per_axis
+    conv = Convolution(direction, size, stride, left, right, dilation, groups)
+    return _run(describe_conv, conv, inputs, common)
+
+
+def conv(
+    x: Array,
+    w: Array,
+    *,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    right_padding: PerAxis | None = None,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    **common: Unpack[Common],
+) -> Array:
+    """Convolves x (N, G*C, *size) with w (G*K, C, *filter). The result is laid out as x is."""
+    return _convolve("fwd", [x, w], (), (stride, padding, right_padding, dilation, groups), common)
+
+
+def conv_backward_data(
+    dy: Array,
+    w: Array,
+    size: Sequence[int],
+    *,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    right_padding: PerAxis | None = None,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    **common: Unpack[Common],
+) -> Array:
+    """The gradient of conv's x, of this spatial size: a transposed convolution."""
+    geometry = stride, padding, right_padding, dilation, groups
+    return _convolve("bwd_data", [dy, w], size, geometry, common)
+
+
+def conv_backward_weight(
+    x: Array,
+    dy: Array,
+    filter: PerAxis,
+    *,
+    stride: PerAxis = 1,
+    padding: PerAxis = 0,
+    right_padding: PerAxis | None = None,
+    dilation: PerAxis = 1,
+    groups: int = 1,
+    **common: Unpack[Common],
+) -> Array:
+    """The gradient of conv's w, for a filter of this size."""
+    geometry = stride, padding, right_padding, dilation, groups
+    return _convolve("bwd_weight", [x, dy], filter, geometry, common)
+
+
+# ---- GEMM
+
+
+def _transposition(form: Form) -> str:
+    _, _, shape, strides, _ = form
+    return "T" if strides[-2] == 1 and strides[-1] != 1 and shape[-2] > 1 else "N"
+
+
+def _describe_gemm(forms: Forms, factors: tuple[float, float]) -> Request:
+    a, b = given(forms[0]), given(forms[1])
+    shapes = a[2], b[2]
+    if not all(len(shape) in (2, 3) for shape in shapes):
+        raise ValueError(f"a and b need 2 or 3 axes, not {len(a[2])} and {len(b[2])}")
+    batches = [shape[0] for shape in shapes if len(shape) == 3]
+    batch = next((count for count in batches if count != 1), 1)
+    problem = (
+        f"batch={batch} m={a[2][-2]} n={b[2][-1]} k={a[2][-1]} alpha={factors[0]} beta={factors[1]}"
+    )
+    name = f"gemm/{_transposition(a)}{_transposition(b)}"
+    return Request(
+        name, problem, 3 if factors[1] else 2, "BMKN", batch="B", hidden="" if batches else "B"
+    )
+
+
+def gemm(
+    a: Array,
+    b: Array,
+    c: Array = None,
+    *,
+    alpha: float = 1,
+    beta: float = 1,
+    **common: Unpack[Common],
+) -> Array:
+    """alpha * a @ b + beta * c, for matrices or batches of them."""
+    inputs = [a, b] if c is None or beta == 0 else [a, b, c]
+    return _run(_describe_gemm, (float(alpha), float(beta) * (len(inputs) - 2)), inputs, common)
+
+
+# ---- Reduction
+
+
+def _describe_reduce(forms: Forms, settings: tuple[Sizes | None, str, bool]) -> Request:
+    axes, function, keepdims = settings
+    _, _, shape, strides, _ = given(forms[0])
+    rank = len(shape)
+    if axes is not None and not all(-rank <= axis < rank for axis in axes):
+        raise ValueError(f"axes {axes} are out of range for an array of {rank} axes")
+    in_memory = sorted(range(rank), key=lambda axis: -abs(strides[axis]))
+    reduced = [in_memory.index(axis % rank) for axis in (range(rank) if axes is None else axes)]
+    problem = (
+        f"shape={_text(tuple(shape[axis] for axis in in_memory))} "
+        f"axes={','.join(map(str, reduced))} {function}"
+    )
+    order = "".join("ABCDEFGH"[in_memory.index(axis)] for axis in range(rank))
+    hidden = "" if keepdims else "".join("ABCDEFGH"[axis] for axis in reduced)
+    return Request("reduce/ROW", problem, 1, order, hidden=hidden)
+
+
+def reduce(
+    x: Array,
+    axes: PerAxis | None = None,
+    fn: str = "sum",
+    *,
+    p: float = 2,
+    eps: float = 0,
+    keepdims: bool = False,
+    **common: Unpack[Common],
+) -> Array:
+    """Reduces x over these axes, or all. `fn` is sum, mean, max, min, mul or a norm."""
+    settings = None if axes is None else _sizes(axes), f"fn={fn} p={p} eps={eps}", keepdims
+    return _run(_describe_reduce, settings, [x], common)

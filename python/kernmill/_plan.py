@@ -1,0 +1,121 @@
+"""Plans as the C API has them."""
+
+import functools
+import itertools
+import operator
+import os
+from typing import Literal, NamedTuple
+
+from . import _arrays, _core
+from ._arrays import CPU, Array, Form, Sizes
+
+Specialize = Literal["shape", "none"] | None
+_SPECIALIZE = (None, "shape", "none")
+
+_device = functools.cache(_core.open_device)
+
+
+class Tensor(NamedTuple):
+    name: str
+    is_output: bool
+    type: str
+    axes: str
+    shape: Sizes
+    strides: Sizes
+
+    def check(self, form: Form, gpu: int) -> None:
+        """Raises unless an array of this form has the right device, type and access."""
+        place, type, _, _, writable = form
+        if place != gpu:
+            here, there = ("the CPU" if p == CPU else f"GPU {p}" for p in (place, gpu))
+            raise ValueError(f"{self.name} is on {here}, but must be on {there}")
+        if type != self.type:
+            given = f", not {_arrays.DTYPES[type]}" if type else ""
+            raise TypeError(f"{self.name} must be {_arrays.DTYPES[self.type]}{given}")
+        if self.is_output and not writable:
+            raise ValueError(f"{self.name} is read-only")
+
+
+def _runs(shape: Sizes, strides: Sizes) -> list[tuple[int, int]]:
+    """Extents and strides once unit axes are dropped and dense neighbours merged."""
+    runs: list[tuple[int, int]] = []
+    for extent, stride in zip(shape, strides, strict=True):
+        if runs and runs[-1][1] == extent * stride:
+            runs[-1] = (runs[-1][0] * extent, stride)
+        elif extent != 1:
+            runs.append((extent, stride))
+    return [] if 0 in shape else runs or [(1, 1)]
+
+
+class Plan:
+    """One problem under one op, layout and type, as `kernmill run` takes them.
+
+    It runs on the CPU, or on the HIP or CUDA device numbered `gpu`.
+    """
+
+    def __init__(
+        self,
+        query: str,
+        problem: str,
+        *,
+        gpu: int | None = None,
+        threads: int = 0,
+        specialize: Specialize = None,
+        tuning: str | os.PathLike[str] | None = None,
+    ) -> None:
+        if specialize not in _SPECIALIZE:
+            raise ValueError(f"specialize must be 'shape', 'none' or None, not {specialize!r}")
+        self.gpu = CPU if gpu is None else gpu
+        self.handle = _core.create_plan(
+            _device(self.gpu, threads),
+            query,
+            problem,
+            _SPECIALIZE.index(specialize),
+            None if tuning is None else os.fspath(tuning),
+        )
+        self.name, self.problem, self.workspace_bytes, tensors = _core.describe_plan(self.handle)
+        self.tensors = tuple(Tensor(*tensor) for tensor in tensors)
+        self._checked: tuple[Form, ...] | None = None
+
+    def __repr__(self) -> str:
+        return f"Plan({self.name!r}, {self.problem!r})"
+
+    def prepare(self) -> None:
+        """Compiles or loads the kernels now, not on the first run. Threads compile in parallel."""
+        _core.prepare_plan(self.handle)
+
+    def run(self, *arrays: Array) -> None:
+        """Takes an array for each of `tensors`, with the layout's axes in order, or merged."""
+        holders: list[object] = []
+        found = [_arrays.inspect(array, holders) for array in arrays]
+        forms = tuple([form for _, form in found])
+        if forms != self._checked:
+            self._check(forms)
+            self.prepare()
+            self._checked = forms
+        _arrays.run(self.handle, [address for address, _ in found], self.workspace_bytes, arrays[0])
+
+    def _check(self, forms: tuple[Form, ...]) -> None:
+        check_count(self, len(forms))
+        for tensor, form in zip(self.tensors, forms, strict=True):
+            tensor.check(form, self.gpu)
+            _, _, shape, strides, _ = form
+            if _runs(shape, strides) != _runs(tensor.shape, tensor.strides) or not _merges_to(
+                tensor.shape, shape
+            ):
+                raise ValueError(
+                    f"{tensor.name} must have axes {tensor.axes}, shape {tensor.shape} and strides "
+                    f"{tensor.strides}, not shape {tuple(shape)} and strides {strides}"
+                )
+
+
+def _merges_to(shape: Sizes, merged: Sizes) -> bool:
+    """Whether `merged` only joins neighbouring axes of `shape`."""
+    ends = {1, *itertools.accumulate(shape, operator.mul)}
+    return ends.issuperset(itertools.accumulate(merged, operator.mul))
+
+
+def check_count(plan: Plan, count: int) -> None:
+    if count != len(plan.tensors):
+        names = ", ".join(tensor.name for tensor in plan.tensors)
+        raise TypeError(f"the problem has {len(plan.tensors)} tensors ({names}), not {count}")

@@ -1,0 +1,172 @@
+import copy
+import pickle
+
+import kernmill
+import pytest
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
+
+gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=gpu)]
+
+
+@pytest.fixture(autouse=True)
+def exact_and_seeded():
+    torch.manual_seed(1)
+    torch.backends.cudnn.conv.fp32_precision = "ieee"
+
+
+def pair(model, device="cpu"):
+    model = model.to(device)
+    return kernmill.torch.convert(copy.deepcopy(model)), model
+
+
+def small_model():
+    return nn.Sequential(
+        nn.Conv2d(3, 8, 3, padding=1),
+        nn.BatchNorm2d(8),
+        nn.Tanh(),
+        nn.ConvTranspose2d(8, 4, 2, stride=2, groups=2),
+    )
+
+
+def step(model, x, parameters=None):
+    """The output, and the gradients of the input and of every weight."""
+    x = x.detach().requires_grad_()
+    y = model(x)
+    weights = [p for p in model.parameters() if p.dim() > 1 or parameters == "all"]
+    return y, *torch.autograd.grad(y.float().sin().sum(), [x, *weights])
+
+
+def assert_close(ours, theirs, tolerance=1e-5):
+    for got, expected in zip(ours, theirs, strict=True):
+        assert (got.shape, got.dtype) == (expected.shape, expected.dtype)
+        assert (got - expected).double().norm() <= tolerance * expected.double().norm()
+
+
+LAYERS = [
+    lambda: nn.Conv1d(6, 4, 4, padding="same", dilation=3),
+    lambda: nn.Conv2d(6, 9, (3, 2), stride=(2, 1), padding=(1, 0), groups=3),
+    lambda: nn.Conv2d(6, 6, 3, padding=1, groups=6, bias=False, padding_mode="reflect"),
+    lambda: nn.Conv3d(6, 2, 2, stride=2),
+    lambda: nn.ConvTranspose1d(6, 4, 3, dilation=3, output_padding=2),
+    lambda: nn.ConvTranspose2d(6, 4, 3, stride=2, padding=1, output_padding=1, groups=2),
+    lambda: nn.ConvTranspose3d(6, 1, 2, stride=(1, 2, 3)),
+]
+
+
+@pytest.mark.filterwarnings("ignore:Using padding='same'")
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("make", LAYERS)
+def test_outputs_and_gradients_match(make, device):
+    ours, theirs = pair(make(), device)
+    rank = theirs.weight.dim() - 2
+    x = torch.randn(2, 6, *[7] * rank, device=device)
+    for given in x, x.movedim(1, -1).contiguous().movedim(-1, 1), x[0], x[:, :, ::2]:
+        got, expected = step(ours, given, "all"), step(theirs, given, "all")
+        assert "kernmill" in str(got[0].grad_fn) + str(got[0].grad_fn.next_functions)
+        assert got[0].is_contiguous() == expected[0].is_contiguous()
+        assert_close(got, expected)
+    assert ours(x[:0]).shape == theirs(x[:0]).shape
+
+
+def test_output_size_and_second_derivatives():
+    results = []
+    x = torch.randn(1, 2, 3, 3, requires_grad=True)
+    for layer in pair(nn.ConvTranspose2d(2, 3, 3, stride=2)):
+        y = layer(x, output_size=[8, 7])
+        first = torch.autograd.grad(y.square().sum(), [x, layer.weight], create_graph=True)
+        results.append(torch.autograd.grad(sum(g.square().sum() for g in first), [x, layer.weight]))
+    assert_close(*results)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_autocast(device):
+    ours, theirs = pair(small_model(), device)
+    x = torch.randn(2, 3, 8, 8, device=device)
+    with torch.autocast(device, torch.bfloat16):
+        assert_close(step(ours, x), step(theirs, x), 3e-2)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
+def test_compile_makes_one_graph(device, format):
+    ours, theirs = pair(small_model().to(memory_format=format), device)
+    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    for size in 8, 6:
+        x = torch.randn(2, 3, size, size, device=device)
+        assert_close(step(compiled, x), step(theirs, x), 1e-4)
+
+
+@pytest.mark.parametrize("channels_last", [False, True])
+def test_the_op_keeps_pytorchs_rules(channels_last):
+    kernmill.torch.convert(nn.Identity())
+    tensors = [torch.randn(s, requires_grad=True) for s in [(2, 4, 5, 5), (6, 2, 3, 3), (6,)]]
+    geometry = [1, 1], [0, 0], [0, 0], [1, 1], 2, channels_last, None
+    results = torch.library.opcheck(
+        torch.ops.kernmill.conv, (*tensors, "fwd", [2, 6, 3, 3], *geometry)
+    )
+    assert set(results.values()) == {"SUCCESS"}
+
+
+def test_state_is_kept_and_weights_are_never_stale():
+    ours, theirs = pair(small_model())
+    assert list(ours.state_dict()) == list(theirs.state_dict())
+    x = torch.randn(2, 3, 8, 8)
+    kernmill.torch.prepare(ours, x)
+    assert ours.training and ours[1].num_batches_tracked == 0
+    ours(x)
+    for model in ours, theirs:
+        model[0].weight.data.add_(1)
+    assert_close([pickle.loads(pickle.dumps(ours))(x), ours(x)], [theirs(x)] * 2)
+
+
+def test_other_layers_are_left_and_listed():
+    class Custom(nn.Conv2d):
+        pass
+
+    model = nn.Sequential(Custom(1, 1, 1), nn.Conv2d(1, 1, 1).double(), nn.Conv2d(1, 1, 1))
+    with pytest.warns(UserWarning, match="left 2 layers"):
+        kernmill.torch.convert(model)
+    reasons = kernmill.torch.skipped(model)
+    assert list(reasons) == ["0", "1"] and "subclass" in reasons["0"] and "float64" in reasons["1"]
+    assert model[2].double()(torch.ones(1, 1, 2, 2).double()).dtype == torch.float64
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_functions_take_and_give_tensors(device):
+    a = torch.randn(9, 40, device=device).half()
+    assert_close([kernmill.gemm(a, a.T), kernmill.reduce(a, 1)], [a @ a.T, a.sum(1)], 1e-3)
+
+
+@gpu
+def test_graphs_capture_on_the_current_stream():
+    ours, theirs = pair(small_model(), "cuda")
+    x = torch.zeros(2, 3, 8, 8, device="cuda")
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    torch.cuda.synchronize()
+    with torch.cuda.stream(stream):
+        step(ours, x)
+    with torch.cuda.graph(graph, stream=stream):
+        results = step(ours, x)
+    x.normal_()
+    graph.replay()
+    assert_close(results, step(theirs, x), 1e-4)
+
+
+def train_in_group(rank, store):
+    torch.distributed.init_process_group("gloo", f"file://{store}", world_size=2, rank=rank)
+    torch.manual_seed(1)
+    ours, theirs = pair(nn.Sequential(nn.Conv2d(3, 4, 3), nn.ConvTranspose2d(4, 2, 3)))
+    x = torch.randn(2, 1, 3, 6, 6)
+    shared = nn.parallel.DistributedDataParallel(ours)
+    shared(x[rank]).square().mean().backward()
+    theirs(x.flatten(0, 1)).square().mean().backward()
+    assert_close(*[[p.grad for p in model.parameters()] for model in (ours, theirs)])
+    torch.distributed.destroy_process_group()
+
+
+def test_distributed_data_parallel(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.multiprocessing.spawn(train_in_group, (tmp_path / "store",), nprocs=2)
