@@ -108,28 +108,39 @@ void km_add_kernel(km_steps *steps, const char *name) {
         step->name = keep(steps, km_arena_copy(&steps->arena, name, strlen(name)));
 }
 
-void km_kernel_fragment(km_steps *steps, int section, const char *text) {
+// With `text_bytes`, the piece is followed by that much room for text of its own.
+static km_piece *add_piece(km_steps *steps, int section, size_t text_bytes) {
     if (section < 0 || section >= KM_SECTION_COUNT)
         fail(steps, KM_INVALID, "the variant names a section that does not exist");
     km_step *step = latest_step(steps);
-    if (!step || !text)
-        return;
-    km_piece **end = &step->sections[section];
-    for (; *end; end = &(*end)->next)
-        if ((*end)->text == text)
-            return;
-    *end = keep(steps, km_arena_copy(&steps->arena, &(km_piece){.text = text}, sizeof(km_piece)));
+    km_piece *piece =
+        step ? keep(steps, km_arena_take(&steps->arena, sizeof *piece + text_bytes)) : NULL;
+    if (piece) {
+        *piece = (km_piece){.section = section, .text = (const char *)(piece + 1)};
+        *(step->pieces ? &step->last_piece->next : &step->pieces) = piece;
+        step->last_piece = piece;
+    }
+    return piece;
+}
+
+void km_kernel_fragment(km_steps *steps, int section, const char *text) {
+    km_piece *piece = add_piece(steps, section, 0);
+    if (piece)
+        piece->text = text;
 }
 
 void km_kernel_print(km_steps *steps, int section, const char *format, ...) {
-    km_text text = {0};
+    km_text *line = &steps->line;
+    line->size = 0;
     va_list arguments;
     va_start(arguments, format);
-    km_text_vprint(&text, format, arguments);
+    km_text_vprint(line, format, arguments);
     va_end(arguments);
-    char *copy = text.failed ? NULL : km_arena_copy(&steps->arena, text.data, text.size);
-    km_text_free(&text);
-    km_kernel_fragment(steps, section, keep(steps, copy));
+    km_piece *piece = keep(steps, line->failed ? NULL : line->data)
+                          ? add_piece(steps, section, line->size + 1)
+                          : NULL;
+    if (piece)
+        memcpy(piece + 1, line->data, line->size);
 }
 
 static void add_argument(km_steps *steps, enum km_argument_kind kind, int slot, const void *data,
@@ -182,6 +193,7 @@ km_status km_steps_build(km_steps *steps, const km_job *job, const km_variant *v
     steps->threads = job->device->units;
     steps->tensor_count = steps->slot_count = job->tensor_count;
     variant->build(job, knobs, steps);
+    km_text_free(&steps->line);
     int kept = 0;
     for (const km_step *step = steps->list; step < steps->list + steps->count; step++)
         if (step->cpu.items > 0 || step->launch.blocks > 0)
@@ -195,9 +207,17 @@ size_t km_steps_workspace(const km_steps *steps) {
     return bytes ? bytes + steps->alignment : 0;
 }
 
+static bool is_repeat(const km_step *step, const km_piece *piece) {
+    const km_piece *first = step->pieces;
+    while (first->text != piece->text || first->section != piece->section)
+        first = first->next;
+    return first != piece;
+}
+
 void km_step_source(const km_step *step, const char *name, km_text *source) {
     km_text_print(source, "#define KM_ENTRY %s\n", name);
     for (int section = 0; section < KM_SECTION_COUNT; section++)
-        for (const km_piece *piece = step->sections[section]; piece; piece = piece->next)
-            km_text_add(source, km_span_of(piece->text));
+        for (const km_piece *piece = step->pieces; piece; piece = piece->next)
+            if (piece->section == section && !is_repeat(step, piece))
+                km_text_add(source, km_span_of(piece->text));
 }

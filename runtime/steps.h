@@ -21,6 +21,7 @@ typedef struct km_argument {
 } km_argument;
 
 typedef struct km_piece {
+    int section;
     const char *text;
     struct km_piece *next;
 } km_piece;
@@ -31,7 +32,7 @@ typedef struct km_step {
     int workers; // the threads that it is worth waking
 
     const char *name;
-    km_piece *sections[KM_SECTION_COUNT];
+    km_piece *pieces, *last_piece; // joined only when the source is needed
     km_argument *arguments, *last_argument;
     int argument_count, tensor_map_count;
     km_launch launch;
@@ -55,6 +56,7 @@ struct km_steps {
     km_status status;
     size_t alignment; // of each region
     int threads;
+    km_text line; // km_kernel_print's, while a variant builds
 
     bool bakes_all, records_sizes;
     km_size *sizes;

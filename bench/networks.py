@@ -1,0 +1,263 @@
+#!/usr/bin/env python3
+"""Times whole networks beside PyTorch with autotuned cuDNN or oneDNN. Outputs are compared first."""
+
+import argparse
+import copy
+import functools
+import runpy
+import statistics
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import kernmill
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor, nn
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
+MODELS = ["resnext50_32x4d", "convnext_tiny", "efficientnet_b0", "regnet_y_3_2gf"]
+FORMATS = {"last": torch.channels_last, "first": torch.contiguous_format}
+Work = Callable[[], object]
+
+
+def milliseconds(work: Work, repeats: int, device: str = "cuda") -> float:
+    """The median, after one run that is not timed."""
+    times = []
+    for _ in range(repeats + 1):
+        start = time.perf_counter()
+        work()
+        if device == "cuda":
+            torch.cuda.synchronize()
+        times.append(1e3 * (time.perf_counter() - start))
+    return statistics.median(times[1:])
+
+
+def graph_milliseconds(work: Work, repeats: int) -> float:
+    graph = torch.cuda.CUDAGraph()
+    work()
+    with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+        work()
+    return milliseconds(graph.replay, repeats)
+
+
+def run_example(arguments: argparse.Namespace, name: str, *words: object) -> tuple[str, float]:
+    command = [arguments.programs / name, *words, "--time", arguments.repeats]
+    output = subprocess.check_output(list(map(str, command)), text=True)
+    if arguments.layers:
+        print(*(line for line in output.splitlines() if " us " in line), sep="\n")
+    return output, float(output.splitlines()[-1].split()[0]) / 1e3
+
+
+def report(ours: float, peers: dict[str, float]) -> None:
+    print(f"{'kernmill':32} {ours:9.3f} ms")
+    for name, theirs in peers.items():
+        print(f"{name:32} {theirs:9.3f} ms  ratio {theirs / ours:.2f}", flush=True)
+
+
+@torch.no_grad()
+def time_peer(model: nn.Module, x: Tensor, arguments: argparse.Namespace, ours: float) -> Tensor:
+    peers = {}
+    for name in arguments.formats:
+        x = x.contiguous(memory_format=FORMATS[name])
+        work = functools.partial(model.to(memory_format=FORMATS[name]), x)  # type: ignore[call-overload, unused-ignore]
+        peers[f"PyTorch eager, channels {name}"] = milliseconds(
+            work, arguments.repeats, x.device.type
+        )
+    report(ours, peers)
+    if arguments.compile:
+        model, x = (
+            model.to(memory_format=torch.channels_last),
+            x.to(memory_format=torch.channels_last),
+        )  # type: ignore[call-overload, unused-ignore]
+        work = functools.partial(torch.compile(model), x)
+        report(
+            ours,
+            {"torch.compile, channels last": milliseconds(work, arguments.repeats, x.device.type)},
+        )
+    result: Tensor = model(x)
+    return result
+
+
+def unet(arguments: argparse.Namespace, folder: Path) -> None:
+    example = runpy.run_path(str(EXAMPLES / "denoise/unet.py"))
+    on_gpu = arguments.target != "c"
+    model = example["starting_model"]()
+    model.write(folder / "weights")
+    height, width = arguments.size
+    pixels = torch.randint(256, (height, width, 3), dtype=torch.uint8)
+    image, output = folder / "image.ppm", folder / "output.png"
+    Image.fromarray(pixels.numpy()).save(image)
+    words = "--albedo", image, "--normal", image, "--target", arguments.target
+    _, ours = run_example(arguments, "denoise", folder / "weights", image, output, *words)
+    place = ("cuda", torch.float16) if on_gpu else ("cpu", torch.float32)
+    x = (pixels.movedim(-1, 0).repeat(3, 1, 1)[None] / 255).to(*place)
+    expected = time_peer(model.to(*place), x, arguments, ours)[0].float().clamp(0, 1).movedim(0, -1)
+    error = np.abs(np.asarray(Image.open(output)) - 255 * expected.cpu().numpy()).max()
+    print(f"the outputs differ by at most {error:.2f} of 255, rounding included")
+    assert error < 1.5
+
+
+def resnet18(arguments: argparse.Namespace, folder: Path) -> None:
+    import timm
+    from torch.fx.experimental.optimization import fuse
+
+    example = runpy.run_path(str(EXAMPLES / "classify/export.py"))
+    model = timm.create_model(example["MODEL"], pretrained=True).eval()
+    example["write"](model, folder / "weights")
+    pixels = torch.randint(256, (224, 224, 3), dtype=torch.uint8)
+    Image.fromarray(pixels.numpy()).save(folder / "image.png")
+    output, ours = run_example(
+        arguments, "classify", folder / "weights", folder / "image.png", "--logits"
+    )
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+    x = ((pixels / 255 - mean) / spread).movedim(-1, 0)[None]
+    expected = time_peer(fuse(model), x, arguments, ours)[0]  # with batch norm folded, as ours is
+    logits = torch.tensor([float(word) for word in output.splitlines()[1].split()[1:]])
+    error = float((logits - expected).abs().max())
+    print(f"the logits differ by at most {error:.1e}")
+    assert error < 1e-4
+
+
+def convolutions_of(model: nn.Module, x: Tensor) -> list[tuple[nn.Module, Tensor, Tensor]]:
+    """Each convolution, with the input that it gets in a step and a gradient for its output."""
+    found = []
+
+    def note(layer: nn.Module, inputs: tuple[Tensor], output: Tensor) -> None:
+        given = inputs[0].detach().requires_grad_(inputs[0].requires_grad)
+        found.append((layer, given, torch.randn_like(output) / 64))
+
+    hooks = [m.register_forward_hook(note) for m in model.modules() if isinstance(m, nn.Conv2d)]
+    model(x)
+    for hook in hooks:
+        hook.remove()
+    return found
+
+
+def all_directions(layer: nn.Module, x: Tensor, dy: Tensor) -> tuple[Tensor, ...]:
+    y = layer(x)
+    return y, *torch.autograd.grad(y, [*layer.parameters(), *[x] * x.requires_grad], dy)
+
+
+def time_training(theirs: nn.Module, x: Tensor, arguments: argparse.Namespace) -> list[list[float]]:
+    """For PyTorch and for kernmill: convolutions alone, an eager step and a step as a graph."""
+    ours = kernmill.torch.convert(copy.deepcopy(theirs))
+    kernmill.torch.prepare(ours, x)
+    twins = dict(zip(theirs.modules(), ours.modules(), strict=True))
+    layers = convolutions_of(theirs, x)
+    cases = layers, [(twins[layer], given, dy) for layer, given, dy in layers]
+    for pair in zip(*cases, strict=True):
+        for expected, got in zip(*(all_directions(*case) for case in pair), strict=True):
+            error = (got.float() - expected.float()).norm()
+            assert error <= 5e-3 * expected.float().norm() + 1e-4, (pair[0][0], error)
+    labels = torch.randint(1000, x.shape[:1], device="cuda")
+
+    def convolutions(layers: list[Any]) -> None:
+        for case in layers:
+            all_directions(*case)
+
+    def step(model: nn.Module) -> None:
+        loss = nn.functional.cross_entropy(model(x).float(), labels)
+        parameters = list(model.parameters())
+        torch._foreach_add_(
+            [p.data for p in parameters], torch.autograd.grad(loss, parameters), alpha=-1e-6
+        )
+
+    if arguments.layers:
+        for pair in {(repr(p[0][0]), p[0][1].shape): p for p in zip(*cases, strict=True)}.values():
+            times = [
+                graph_milliseconds(functools.partial(convolutions, [case] * 4), 3) for case in pair
+            ]
+            print(
+                f"  {250 * times[0]:8.1f} {250 * times[1]:8.1f} us  {pair[0][1].shape[2]} {pair[0][0]}"
+            )
+    return [
+        [
+            graph_milliseconds(functools.partial(convolutions, layers), arguments.repeats),
+            milliseconds(functools.partial(step, model), arguments.repeats),
+            graph_milliseconds(functools.partial(step, model), arguments.repeats),
+        ]
+        for model, layers in zip((theirs, ours), cases, strict=True)
+    ]
+
+
+def training(arguments: argparse.Namespace, folder: Path) -> None:
+    import torchvision
+
+    torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call, unused-ignore]
+    for name in arguments.formats:
+        print(
+            f"channels {name}: PyTorch ms / kernmill ms = ratio, for convolutions; eager step; graph step"
+        )
+        ratios = []
+        for model in arguments.models:
+            with torch.device("cuda"):
+                theirs = torchvision.models.get_model(model).half().to(memory_format=FORMATS[name])
+                x = torch.randn(64, 3, 224, 224).half().contiguous(memory_format=FORMATS[name])
+            times = list(zip(*time_training(theirs, x, arguments), strict=True))
+            print(
+                f"{model:18}",
+                *(f"{a:7.2f} / {b:6.2f} = {a / b:4.2f}" for a, b in times),
+                flush=True,
+            )
+            ratios.append([a / b for a, b in times])
+        means = map(statistics.geometric_mean, zip(*ratios, strict=True))
+        print(f"{'geometric mean':18}", *(f"{mean:23.2f}" for mean in means))
+
+
+def overhead(arguments: argparse.Namespace, folder: Path) -> None:
+    """Whole calls on a tiny problem, so each figure bounds what Python adds to the C API."""
+    device = "cpu" if arguments.target == "c" else "cuda"
+    a, b, d = torch.ones(3, 8, 8, device=device)
+    plan = kernmill.Plan("gemm/NN/FP32", "m=8 n=8 k=8", gpu=None if device == "cpu" else 0)
+    layer, x = nn.Conv2d(4, 4, 1, device=device), torch.ones(1, 4, 4, 4, device=device)
+    calls: dict[str, Work] = {
+        "Plan.run, tensors": functools.partial(plan.run, a, b, d),
+        "kernmill.gemm, tensors": functools.partial(kernmill.gemm, a, b),
+        "a converted layer": functools.partial(kernmill.torch.convert(copy.deepcopy(layer)), x),
+        "PyTorch's layer": functools.partial(layer, x),
+    }
+    if device == "cpu":
+        calls["Plan.run, NumPy"] = functools.partial(plan.run, a.numpy(), b.numpy(), d.numpy())
+        calls["kernmill.gemm, NumPy"] = functools.partial(kernmill.gemm, a.numpy(), b.numpy())
+
+    def thousand(call: Work) -> None:
+        for _ in range(1000):
+            call()
+
+    for name, call in calls.items():
+        print(
+            f"{name:24} {milliseconds(functools.partial(thousand, call), 3, device):6.1f} us a call"
+        )
+
+
+def main() -> None:
+    benchmarks = {f.__name__: f for f in (unet, resnet18, training, overhead)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("benchmarks", nargs="+", choices=benchmarks)
+    parser.add_argument("--target", choices=["c", "hip"], default="c", help="of unet and overhead")
+    parser.add_argument(
+        "--programs", type=Path, default=Path("build/bin"), help="the examples' folder"
+    )
+    parser.add_argument(
+        "--size", type=int, nargs=2, default=[1088, 1920], help="unet's height and width"
+    )
+    parser.add_argument("--models", nargs="+", default=MODELS, help="torchvision's, for training")
+    parser.add_argument("--formats", nargs="+", choices=FORMATS, default=list(FORMATS))
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--compile", action="store_true", help="also time torch.compile")
+    parser.add_argument("--layers", action="store_true", help="also time each layer")
+    arguments = parser.parse_args()
+    torch.manual_seed(1)
+    torch.backends.cudnn.benchmark = True
+    for name in arguments.benchmarks:
+        with tempfile.TemporaryDirectory() as folder:
+            benchmarks[name](arguments, Path(folder))
+
+
+if __name__ == "__main__":
+    main()
