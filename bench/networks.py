@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times whole networks beside PyTorch with autotuned cuDNN or oneDNN. Outputs are compared first."""
+"""Times whole networks beside PyTorch with autotuned cuDNN or oneDNN, and compares outputs."""
 
 import argparse
 import copy
@@ -64,7 +64,7 @@ def time_peer(model: nn.Module, x: Tensor, arguments: argparse.Namespace, ours: 
     peers = {}
     for name in arguments.formats:
         x = x.contiguous(memory_format=FORMATS[name])
-        work = functools.partial(model.to(memory_format=FORMATS[name]), x)  # type: ignore[call-overload, unused-ignore]
+        work = functools.partial(model.to(memory_format=FORMATS[name]), x)
         peers[f"PyTorch eager, channels {name}"] = milliseconds(
             work, arguments.repeats, x.device.type
         )
@@ -73,7 +73,7 @@ def time_peer(model: nn.Module, x: Tensor, arguments: argparse.Namespace, ours: 
         model, x = (
             model.to(memory_format=torch.channels_last),
             x.to(memory_format=torch.channels_last),
-        )  # type: ignore[call-overload, unused-ignore]
+        )
         work = functools.partial(torch.compile(model), x)
         report(
             ours,
@@ -172,9 +172,7 @@ def time_training(theirs: nn.Module, x: Tensor, arguments: argparse.Namespace) -
             times = [
                 graph_milliseconds(functools.partial(convolutions, [case] * 4), 3) for case in pair
             ]
-            print(
-                f"  {250 * times[0]:8.1f} {250 * times[1]:8.1f} us  {pair[0][1].shape[2]} {pair[0][0]}"
-            )
+            print(*(f"{250 * ms:8.1f} us" for ms in times), pair[0][1].shape[2], pair[0][0])
     return [
         [
             graph_milliseconds(functools.partial(convolutions, layers), arguments.repeats),
@@ -188,11 +186,9 @@ def time_training(theirs: nn.Module, x: Tensor, arguments: argparse.Namespace) -
 def training(arguments: argparse.Namespace, folder: Path) -> None:
     import torchvision
 
-    torch.cuda.set_stream(torch.cuda.Stream())  # type: ignore[no-untyped-call, unused-ignore]
+    torch.cuda.set_stream(torch.cuda.Stream())
     for name in arguments.formats:
-        print(
-            f"channels {name}: PyTorch ms / kernmill ms = ratio, for convolutions; eager step; graph step"
-        )
+        print(f"channels {name}: PyTorch / kernmill in ms: convolutions, eager step, graph step")
         ratios = []
         for model in arguments.models:
             with torch.device("cuda"):

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fetches timm/resnet18.a1_in1k, and writes its weights, with batch norm folded, and class names."""
+"""Fetches timm/resnet18.a1_in1k, and writes its class names and its weights, batch norm folded."""
 
 import argparse
 from pathlib import Path

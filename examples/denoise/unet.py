@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Trains the U-Net on synthetic scenes through kernmill's PyTorch layers, and writes its weights."""
+"""Trains the U-Net on synthetic scenes through kernmill.torch, and writes its weights."""
 
 import argparse
 from pathlib import Path
@@ -56,7 +56,7 @@ def starting_model() -> UNet:
 
 
 def scenes(count: int, size: int, balls: int, device: str) -> tuple[Tensor, Tensor]:
-    """Lit balls over a backdrop: noisy colour, albedo and normal as nine channels; and the truth."""
+    """Lit balls on a backdrop: noisy colour, albedo and normal as nine channels; and the truth."""
 
     def uniform(channels: int) -> Tensor:
         return torch.rand(count, channels, 1, 1, device=device)

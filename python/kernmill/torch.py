@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.autograd import forward_ad
 
 from . import _arrays
 from ._arrays import Form, Sizes
@@ -42,7 +43,7 @@ def _settings(
     tf32 = (
         first.dtype == torch.float32
         and first.is_cuda
-        and torch.backends.cudnn.conv.fp32_precision == "tf32"  # type: ignore[attr-defined, unused-ignore]
+        and torch.backends.cudnn.conv.fp32_precision == "tf32"
     )
     return (
         Convolution(direction, tuple(shape[2:]), *per_axis, groups, channels_last),
@@ -70,7 +71,7 @@ def _fake(first: Tensor, second: Tensor, bias: Tensor | None, *arguments: Any) -
     return first.new_empty_strided(shape, _strides(shape, channels_last))
 
 
-def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+def _remember(ctx: Any, inputs: tuple[Any, ...], output: Tensor | None) -> None:
     first, second, _, ctx.direction, _, *ctx.geometry = inputs
     ctx.shapes = first.shape, second.shape
     ctx.save_for_backward(
@@ -84,8 +85,8 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     gradients: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
     for i, name in enumerate(names):
         if ctx.needs_input_grad[i]:
-            inputs = [known[other] for other in _INPUTS[_MAKES[name]]]
-            gradients[i] = _conv(*inputs, None, _MAKES[name], ctx.shapes[i], *ctx.geometry)
+            first, second = [known[other] for other in _INPUTS[_MAKES[name]]]
+            gradients[i] = _conv(first, second, None, _MAKES[name], ctx.shapes[i], *ctx.geometry)
     if ctx.needs_input_grad[2]:
         gradients[2] = gradient.sum([0, *range(2, gradient.dim())])
     return tuple(gradients)
@@ -94,13 +95,34 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
 torch.library.impl("kernmill::conv", ("cpu", "cuda"), _run)
 torch.library.register_fake("kernmill::conv", _fake)
 torch.library.register_autograd("kernmill::conv", _backward, setup_context=_remember)
-_conv = torch.ops.kernmill.conv.default
+
+
+class _Convolution(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, *inputs: Any) -> Tensor:
+        _remember(ctx, inputs, None)
+        return _run(*inputs)
+
+    backward = staticmethod(_backward)
+
+
+def _conv(first: Tensor, second: Tensor, *rest: Any) -> Any:
+    """The op. Where nothing watches, it skips the dispatcher, which costs more than the rest."""
+    if (
+        torch.compiler.is_compiling()
+        or not {type(first), type(second)} <= {Tensor, nn.Parameter}
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+    ):
+        return torch.ops.kernmill.conv(first, second, *rest)
+    return (_Convolution.apply if torch.is_grad_enabled() else _run)(first, second, *rest)
+
 
 # ---- The layers
 
 
-def _autocast(tensor: Tensor, device: str) -> Tensor:
-    casts = torch.is_autocast_enabled(device) and tensor.dtype in _DTYPES
+def _autocast(tensor: Any, device: str) -> Any:
+    casts = tensor is not None and tensor.dtype in _DTYPES
     return tensor.to(torch.get_autocast_dtype(device)) if casts else tensor
 
 
@@ -114,7 +136,7 @@ def _forward_geometry(layer: Any, x: Tensor) -> tuple[list[int], list[int], list
         (x.shape[2 + i] + left[i] + right[i] - layer.dilation[i] * (taps - 1) - 1)
         // layer.stride[i]
         + 1
-        for i, taps in enumerate(layer.weight.shape[2:])
+        for i, taps in enumerate(layer.kernel_size)
     ]
     return size, left, right
 
@@ -128,7 +150,7 @@ def _transposed_geometry(
     )
     size = [
         (x.shape[2 + i] - 1) * stride[i] - 2 * left[i] + dilation[i] * (taps - 1) + extra[i] + 1
-        for i, taps in enumerate(layer.weight.shape[2:])
+        for i, taps in enumerate(layer.kernel_size)
     ]
     # Extra outputs of a whole stride or more would otherwise stand for more inputs.
     return size, left, [left[i] - extra[i] // stride[i] * stride[i] for i in range(len(left))]
@@ -136,13 +158,16 @@ def _transposed_geometry(
 
 def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | None:
     """The layer's output, or None for an input that is PyTorch's to take or to refuse."""
-    if x.device.type not in ("cpu", "cuda") or x.is_nested or x.layout != torch.strided:
+    if not (x.is_cpu or x.is_cuda) or x.is_nested or x.layout != torch.strided:
         return None
-    if x.dim() == layer.weight.dim() - 1:
+    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+        return None
+    w, bias, device = layer.weight, layer.bias, "cpu" if x.is_cpu else "cuda"
+    if x.dim() == w.dim() - 1:
         batched = _apply(layer, x.unsqueeze(0), output_size and output_size[-(x.dim() - 1) :])
         return None if batched is None else batched.squeeze(0)
-    x, w = _autocast(x, x.device.type), _autocast(layer.weight, x.device.type)
-    bias = None if layer.bias is None else _autocast(layer.bias, x.device.type)
+    if torch.is_autocast_enabled(device):
+        x, w, bias = _autocast(x, device), _autocast(w, device), _autocast(bias, device)
     if x.dtype not in _DTYPES or x.dtype != w.dtype or x.dim() != w.dim():
         return None
     if layer.transposed:
@@ -224,11 +249,11 @@ def _obstacle(layer: Any) -> str | None:
     return None
 
 
-def _unconverted(model: nn.Module) -> list[tuple[str, nn.Module]]:
+def _unconverted(model: nn.Module) -> list[tuple[str, Any]]:
     return [
         (name, layer)
         for name, layer in model.named_modules()
-        if isinstance(layer, tuple(_OURS)) and not isinstance(layer, _Forward | _Transposed)
+        if isinstance(layer, tuple(_OURS)) and type(layer) not in _OURS.values()
     ]
 
 

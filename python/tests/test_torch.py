@@ -14,7 +14,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=gpu)]
 @pytest.fixture(autouse=True)
 def exact_and_seeded():
     torch.manual_seed(1)
-    torch.backends.cudnn.conv.fp32_precision = "ieee"
+    torch.backends.cudnn.allow_tf32 = False
 
 
 def pair(model, device="cpu"):
@@ -65,7 +65,7 @@ def test_outputs_and_gradients_match(make, device):
     x = torch.randn(2, 6, *[7] * rank, device=device)
     for given in x, x.movedim(1, -1).contiguous().movedim(-1, 1), x[0], x[:, :, ::2]:
         got, expected = step(ours, given, "all"), step(theirs, given, "all")
-        assert "kernmill" in str(got[0].grad_fn) + str(got[0].grad_fn.next_functions)
+        assert "_Convolution" in str(got[0].grad_fn) + str(got[0].grad_fn.next_functions)
         assert got[0].is_contiguous() == expected[0].is_contiguous()
         assert_close(got, expected)
     assert ours(x[:0]).shape == theirs(x[:0]).shape
@@ -108,6 +108,15 @@ def test_the_op_keeps_pytorchs_rules(channels_last):
         torch.ops.kernmill.conv, (*tensors, "fwd", [2, 6, 3, 3], *geometry)
     )
     assert set(results.values()) == {"SUCCESS"}
+
+
+def test_function_transforms_and_tracing():
+    ours, theirs = pair(nn.Conv2d(2, 3, 3))
+    x = torch.randn(4, 1, 2, 5, 5)
+    assert_close(*[torch.func.jvp(torch.vmap(layer), (x,), (x,)) for layer in (ours, theirs)])
+    exported = torch.export.export(ours, (x[0],))
+    assert "kernmill.conv" in str(exported)
+    assert_close([exported.module()(x[1])], [theirs(x[1])])
 
 
 def test_state_is_kept_and_weights_are_never_stale():
