@@ -7,7 +7,8 @@ shift
 rows=$(mktemp)
 trap 'rm -f "$rows"' EXIT
 status=0
-for query in $(awk '!/^#/ && !seen[$1]++ { print $1 }' "$here/layers/slow.txt"); do
+queries=$(awk '!/^#/ && !seen[$1]++ { print $1 }' "$here/layers/slow.txt")
+for query in $queries; do
     grep "^$query " "$here/layers/slow.txt" >"$rows"
     "$here/compare.py" "$query/$target" "$rows" "$@" || status=1
 done

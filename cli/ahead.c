@@ -17,31 +17,41 @@ struct ahead {
     int next_task; // in the latest planned trial: -1 for its reference, else a candidate
 };
 
-static void add_candidate(const ahead_setup *setup, trial *fresh, const km_candidate *offer) {
-    km_plan_options settings = setup->chosen->plan;
-    if (offer && *offer->knobs)
-        settings.knobs = offer->knobs;
-    km_plan *plan = NULL;
-    km_status status = km_plan_create(setup->chosen->catalog, setup->device,
-                                      offer ? offer->name : fresh->source->query,
-                                      fresh->source->problem, &settings, &plan);
-    if (status != KM_OK && !offer) {
-        snprintf(fresh->refusal, sizeof fresh->refusal, "%s", km_last_error());
-        return;
-    }
-    if (status == KM_OK && setup->finished && km_tuning_has(setup->finished, plan)) {
+// `plan` is NULL if it could not be made.
+static void add_candidate(const ahead_setup *setup, trial *fresh, km_plan *plan, const char *name,
+                          const char *knobs) {
+    if (plan && setup->finished && km_tuning_has(setup->finished, plan)) {
         km_plan_destroy(plan);
         return;
     }
     fresh->candidates = append(fresh->candidates, (size_t)fresh->count, sizeof(candidate));
     candidate *added = &fresh->candidates[fresh->count++];
-    *added = (candidate){.plan = status == KM_OK ? plan : NULL};
-    succeeds(&added->outcome, status);
-    const km_plan_info *info = added->plan ? km_plan_describe(plan) : NULL;
-    snprintf(added->name, sizeof added->name, "%s", offer ? offer->name : info->name);
-    snprintf(added->knobs, sizeof added->knobs, "%s", offer ? offer->knobs : info->knobs);
+    *added = (candidate){.plan = plan};
+    snprintf(added->name, sizeof added->name, "%s", name);
+    snprintf(added->knobs, sizeof added->knobs, "%s", knobs);
+    if (!plan)
+        reject(&added->outcome, "%s", km_last_error());
     if (!fresh->first_plan)
-        fresh->first_plan = added->plan;
+        fresh->first_plan = plan;
+}
+
+static km_plan *plan_or_null(const ahead_setup *setup, const char *query, const char *problem,
+                             const char *knobs) {
+    km_plan_options settings = setup->chosen->plan;
+    settings.knobs = *knobs ? knobs : settings.knobs;
+    km_plan *plan;
+    km_status status =
+        km_plan_create(setup->chosen->catalog, setup->device, query, problem, &settings, &plan);
+    return status == KM_OK ? plan : NULL;
+}
+
+static void add_choice(const ahead_setup *setup, trial *fresh) {
+    km_plan *plan = plan_or_null(setup, fresh->source->query, fresh->source->problem, "");
+    if (plan)
+        add_candidate(setup, fresh, plan, km_plan_describe(plan)->name,
+                      km_plan_describe(plan)->knobs);
+    else
+        snprintf(fresh->refusal, sizeof fresh->refusal, "%s", km_last_error());
 }
 
 static void plan_trial(const ahead_setup *setup, const sweep_case *source, trial *fresh) {
@@ -53,9 +63,11 @@ static void plan_trial(const ahead_setup *setup, const sweep_case *source, trial
         km_plan_candidates(chosen->catalog, setup->device, source->query, source->problem,
                            &chosen->plan, setup->settings, &offers, &count);
     if (count == 0 || *offers[0].refusal)
-        add_candidate(setup, fresh, NULL);
+        add_choice(setup, fresh);
     for (size_t i = 0; i < count && !*offers[i].refusal; i++)
-        add_candidate(setup, fresh, &offers[i]);
+        add_candidate(setup, fresh,
+                      plan_or_null(setup, offers[i].name, source->problem, offers[i].knobs),
+                      offers[i].name, offers[i].knobs);
     km_free(offers);
 }
 

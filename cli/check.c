@@ -109,7 +109,8 @@ static bool run_once(const inspection *test, bool second, int in_place, results 
     const km_plan_info *info = test->info;
     const stage *place = test->place;
     verdict *outcome = test->outcome;
-    uint8_t bytes[KM_MAX_TENSORS], workspace_byte = second ? SECOND_POISON : nan_byte(KM_FP32);
+    uint8_t bytes[KM_MAX_TENSORS] = {0},
+            workspace_byte = second ? SECOND_POISON : nan_byte(KM_FP32);
     km_buffer buffers[KM_MAX_TENSORS];
     stage_buffers(place, info, 0, buffers);
     for (int i = 0; i < info->tensor_count; i++) {

@@ -38,10 +38,14 @@ static void assign_files(const km_plan *plan, word_list list, bool outputs, cons
         paths[index] = equals + 1;
         free(name);
     }
-    for (int i = 0; i < info->tensor_count; i++)
-        if ((info->tensors[i].role == KM_OUTPUT) == outputs && !paths[i])
-            die(EXIT_BAD_INPUT, "%s needs a file: add %s %s=FILE.npy", info->tensors[i].name,
-                option, info->tensors[i].name);
+}
+
+static const char *path_of(const km_plan_info *info, const char *const paths[], int index) {
+    const km_tensor *tensor = &info->tensors[index];
+    if (!paths[index])
+        die(EXIT_BAD_INPUT, "%s needs a file: add %s %s=FILE.npy", tensor->name,
+            tensor->role == KM_OUTPUT ? "-o" : "-i", tensor->name);
+    return paths[index];
 }
 
 // The tensor with the shape that its file has.
@@ -171,9 +175,11 @@ int run_command(const options *chosen) {
     assign_files(plan, chosen->inputs, false, paths);
     assign_files(plan, chosen->outputs, true, paths);
     input_data inputs = {0};
-    for (int i = 0; i < info->tensor_count; i++)
+    for (int i = 0; i < info->tensor_count; i++) {
+        const char *path = path_of(info, paths, i);
         if (info->tensors[i].role != KM_OUTPUT)
-            inputs.tensors[i] = inputs.owned[i] = read_tensor(&info->tensors[i], paths[i]);
+            inputs.tensors[i] = inputs.owned[i] = read_tensor(&info->tensors[i], path);
+    }
     if (!chosen->reference)
         compute(&place, plan, &inputs);
     for (int i = 0; i < info->tensor_count; i++) {
@@ -181,7 +187,7 @@ int run_command(const options *chosen) {
             continue;
         void *dense = chosen->reference ? reference_output(plan, &inputs, i)
                                         : fetch_output(&place, &info->tensors[i], i);
-        write_tensor(&info->tensors[i], paths[i], dense);
+        write_tensor(&info->tensors[i], path_of(info, paths, i), dense);
         free(dense);
     }
     free_inputs(&inputs);
