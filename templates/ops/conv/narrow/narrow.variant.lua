@@ -31,6 +31,15 @@ for _, isa in ipairs({ { registers = 16 }, { registers = 32 } }) do
     end
 end
 
+local winograd_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=2x5 pad=1x6:2x0",
+    "n=2 g=5 c=2 k=2 in=4x9x35 filter=3x3x3 pad=1", -- two batches of tiles
+    "g=4 c=4 k=4 in=3x6x6 filter=1x3x4 pad=1",
+    "g=2 c=1 k=2 in=21x26 filter=13x9 pad=6x4", -- pieces
+    "g=4 c=1 k=1 in=7x130x9 filter=5x5x5 pad=2", -- several boxes in a column
+    "g=7 c=3 k=3 in=2x2 filter=3x3 pad=9",
+}
+
 local planar_edges = {
     "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
     "n=2 g=3 c=2 k=3 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
@@ -52,10 +61,21 @@ return {
         summary = "a vector of whole groups; each input is loaded once for a run of taps",
         ops = ops,
         targets = { "c" },
-        source = "ops/conv/narrow/sliding_plan.c",
+        source = "ops/conv/narrow/sliding.c",
         entry = "sliding",
         knobs = { "blocks", "kilobytes", "copy" },
         edges = sliding_edges,
+    },
+    {
+        name = "winograd_narrow",
+        summary = "sliding's vectors of whole groups, with fewer multiplications by transforming tiles",
+        ops = ops,
+        targets = { "c" },
+        types = { "FP32", "FP16", "BF16", "FP8", "FP8_FNUZ" },
+        source = "ops/conv/narrow/winograd_plan.c",
+        entry = "winograd_narrow",
+        knobs = { "outputs" },
+        edges = winograd_edges,
     },
     {
         name = "planar",

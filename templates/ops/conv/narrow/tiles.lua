@@ -15,6 +15,13 @@ function tiles.run(isa)
     return isa.name == "portable" and 3 or isa.registers // 4
 end
 
+---Winograd tiles that have two points each in registers.
+---@param isa { name: string?, registers: integer }
+---@return integer
+function tiles.batch(isa)
+    return isa.name == "portable" and 2 or isa.registers > 16 and 8 or 6
+end
+
 ---@class PlanarTile
 ---@field outputs integer channels
 ---@field vectors integer of pixels; for backward weight, taps
