@@ -59,9 +59,9 @@ def report(ours: float, peers: dict[str, float]) -> None:
         print(f"{name:32} {theirs:9.3f} ms  ratio {theirs / ours:.2f}", flush=True)
 
 
-@torch.no_grad()
 def time_peer(model: nn.Module, x: Tensor, arguments: argparse.Namespace, ours: float) -> Tensor:
     peers = {}
+    model.requires_grad_(False)
     for name in arguments.formats:
         x = x.contiguous(memory_format=FORMATS[name])
         work = functools.partial(model.to(memory_format=FORMATS[name]), x)

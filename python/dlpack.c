@@ -52,7 +52,7 @@ static PyObject *describe(const dl_tensor *tensor, bool writable) {
     for (int i = tensor->rank - 1; i >= 0; dense *= tensor->shape[i--])
         strides[i] = tensor->strides ? tensor->strides[i] : dense;
     return Py_BuildValue(
-        "K(izNNN)", (unsigned long long)((uintptr_t)tensor->data + tensor->byte_offset),
+        "K(izNNN)", (unsigned long long)(uintptr_t)tensor->data + tensor->byte_offset,
         on_gpu ? tensor->device_id : -1, type_of(tensor), tuple_of(tensor->shape, tensor->rank),
         tuple_of(strides, tensor->rank), PyBool_FromLong(writable));
 }

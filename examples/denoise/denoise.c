@@ -116,13 +116,13 @@ static void write_input(unet *u, unsigned char *const images[3], int height, int
     slice in = u->input;
     size_t size = km_type_size(u->type), first = in.buffer.offset / size;
     void *join = allocate(pixels_of(in) * (size_t)in.pitch, size);
-    for (int64_t h = 0; h < height; h++)
-        for (int64_t w = 0; w < width; w++)
-            for (int c = 0; c < INPUT_CHANNELS; c++)
-                if (images[c / 3])
-                    km_element_write(u->type, join,
-                                     (h * in.width + w) * in.pitch + (int64_t)first + c,
-                                     images[c / 3][(h * width + w) * 3 + c % 3] / 255.0);
+    for (int64_t pixel = 0; pixel < (int64_t)height * width; pixel++) {
+        int64_t at = (pixel / width * in.width + pixel % width) * in.pitch + (int64_t)first;
+        for (int image = 0; image < 3; image++)
+            for (int c = 0; images[image] && c < 3; c++)
+                km_element_write(u->type, join, at + 3 * image + c,
+                                 images[image][3 * pixel + c] / 255.0);
+    }
     check(km_buffer_write(u->net.device, (km_buffer){in.buffer.memory, 0}, join,
                           pixels_of(in) * (size_t)in.pitch * size));
     free(join);
