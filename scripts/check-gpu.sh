@@ -27,7 +27,8 @@ check_target() {
     step "$target: views and post steps" "${check[@]}" "*/*/*/$target" --edges --views --with post=add,gelu
     step "$target: NaN and infinity" "${check[@]}" "*/*/*/$target" --edges --data nonfinite
     for name in 'conv*' gemm reduce; do
-        step "$target: random $name" "${check[@]}" "$name/*/*/$target" --file <("$build/bin/random_problems" "${name%\*}" 100 1)
+        "$build/bin/random_problems" "${name%\*}" 100 1 >"$build/random-problems.txt"
+        step "$target: random ${name%\*}" "${check[@]}" "$name/*/*/$target" --file "$build/random-problems.txt"
     done
     [[ ! -f $suite ]] || step "$target: oneDNN's suite" "${check[@]}" "conv*/*/*/$target" --file "$suite"
     for name in conv_fwd conv_bwd_data conv_bwd_weight; do
