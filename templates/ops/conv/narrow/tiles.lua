@@ -15,6 +15,24 @@ function tiles.run(isa)
     return isa.name == "portable" and 3 or isa.registers // 4
 end
 
+---The longest run that sliding takes straight from elements narrower than FP32.
+---@param isa { name: string?, registers: integer }
+---@return integer
+function tiles.short_run(isa)
+    return math.min(tiles.run(isa), 5)
+end
+
+---Those elements' types, as far as the catalog has them with channels last.
+---@param isa { name: string?, registers: integer }
+---@return string[]
+function tiles.narrow_types(isa)
+    local list = {}
+    for _, type in ipairs(isa.name == "portable" and {} or { "FP16", "BF16", "I8", "U8" }) do
+        list[#list + 1] = catalog.has("conv_fwd,conv_bwd_data/NWGC,NHWGC,NDHWGC/" .. type .. "/c/sliding") and type or nil
+    end
+    return list
+end
+
 ---Winograd tiles that have two points each in registers.
 ---@param isa { name: string?, registers: integer }
 ---@return integer
