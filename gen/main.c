@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 
 #include "host.h"
 #include "kernmill.h"
@@ -67,7 +68,8 @@ static void append_option(lua_State *lua, const char *name, const char *value) {
 // Pushes the options as a table. Gives an exit status, or -1 to carry on.
 static int push_options(lua_State *lua, int argc, char **argv, int *seconds) {
     lua_newtable(lua);
-    for (int index = 0, option; (option = getopt_long(argc, argv, "o:h", options, &index)) != -1;) {
+    for (int index = 0, option;
+         (option = getopt_long(argc, argv, ":o:h", options, &index)) != -1;) {
         char *end = NULL;
         switch (option) {
         case 'h':
@@ -75,7 +77,10 @@ static int push_options(lua_State *lua, int argc, char **argv, int *seconds) {
         case 'V':
             return puts("kernmill-gen " KM_VERSION) < 0;
         case '?':
-            return EXIT_BAD_INPUT;
+        case ':':
+            return fail(EXIT_BAD_INPUT,
+                        lua_pushfstring(lua, "%s: %s; --help lists the options", argv[optind - 1],
+                                        option == ':' ? "needs a value" : "unknown option"));
         case 't':
             *seconds = (int)strtol(optarg, &end, 10);
             if (*end || *seconds < 1)
@@ -103,7 +108,7 @@ static int generate(lua_State *lua, int argc, char **argv) {
         return status;
     // Build folders and installed trees alike keep share/kernmill beside bin.
     char program[PATH_MAX];
-    if (!realpath("/proc/self/exe", program))
+    if (!realpath((const char *)getauxval(AT_EXECFN), program))
         return fail(EXIT_FAILURE, strerror(errno));
     host_open(lua, lua_pushfstring(lua, "%s/share/kernmill", dirname(dirname(program))));
     if (luaL_dostring(lua, "return require('errors').explain, (require('generate'))"))

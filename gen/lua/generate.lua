@@ -46,6 +46,21 @@ local function chooser(everything, options, manifest)
     end
 end
 
+---A pin of another rank than all of its layouts would never apply.
+---@param op Op
+---@param pin Pin
+---@param names string the instances that its query matches
+local function check_rank(op, pin, names)
+    local sizes = op.rank_key and pin.keys[op.rank_key]
+    for _, layout in ipairs(op.layouts) do
+        local fits = not sizes or not layout.rank or layout.rank == #sizes
+        if fits and names:find("/" .. layout.name .. "/", 1, true) then
+            return
+        end
+    end
+    errors.raise("%s: %s has %d axes, which no layout of '%s' takes", pin.place, op.rank_key, #sizes, pin.query)
+end
+
 ---Completes `catalog`, as templates see it.
 ---@param chosen RegistryOp[]
 ---@param pins Pin[]
@@ -60,8 +75,10 @@ local function publish(chosen, pins)
     for _, op in ipairs(chosen) do
         local alone = host.catalog({ op })
         for _, pin in ipairs(pins) do
-            if host.match(alone, pin.query) then
+            local names = host.match(alone, pin.query)
+            if names then
                 pin.keys = registry.parse(op.description, pin.problem, pin.place .. ": ")
+                check_rank(op.description, pin, table.concat(names, " "))
             end
         end
     end

@@ -121,7 +121,7 @@ function template.lines(marked)
         if line then
             local file, number = line:match("^.*\1([^\2]*):(%d+)\2")
             local text = line:gsub("\1[^\2]*\2", ""):match("^(.*%S)") or ""
-            return text, file, math.tointeger(number or "")
+            return text, file, number and tonumber(number, 10)
         end
     end
 end

@@ -118,6 +118,8 @@ test_bad_arguments_name_the_choices() {
     write_tiny_op mine
     expect_refusal AB_AB generate tiny/NHWC
     expect_refusal I8 generate tiny/AB/FP16
+    expect_refusal "--nmae: unknown option" generate --nmae x
+    expect_refusal "--manifest: needs a value" generate --manifest
     expect_refusal "-o DIR" kernmill-gen tiny
     expect_refusal "--name" generate --name 'my kernels' tiny
     expect_refusal "absent is not a folder" generate --templates absent
@@ -172,6 +174,8 @@ END
     expect_text gian refusal.log
     echo 'return { kernels = { "tiny/AB/BF16" } }' >bad.lua
     expect_refusal "bad.lua: manifest.kernels[1]: " generate --manifest bad.lua
+    echo 'return { pins = { { query = "tiny", problem = "size=*x*x3" } } }' >bad.lua
+    expect_refusal "bad.lua: manifest.pins[1]: size has 3 axes" generate --manifest bad.lua
     echo 'return { kernels = { "tiny" }, tuning = "bad.lua" }' >tuned.lua
     expect_refusal "bad.lua:1" generate --manifest tuned.lua
 }
