@@ -59,6 +59,7 @@ struct km_plan {
     km_setting setting;
     char name[KM_MAX_NAME_BYTES], knobs[KM_MAX_NAME_BYTES];
     bool never_compile;
+    km_mutex preparing;
     atomic_bool prepared;
     km_steps steps;
     km_steps *unaligned; // where `steps` needs alignment and some variant does not

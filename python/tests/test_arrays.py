@@ -1,6 +1,9 @@
+import importlib.util
 import itertools
+import re
 import threading
 import tracemalloc
+from pathlib import Path
 
 import kernmill
 import numpy as np
@@ -154,3 +157,12 @@ X, W = normal(1, 4, 5, 5), normal(2, 4, 3, 3)
 def test_bad_input_names_its_cause(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_the_manuals_code_runs():
+    page = (Path(__file__).parents[2] / "docs/python.md").read_text()
+    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    assert blocks
+    for block in blocks:
+        if "torch" not in block or importlib.util.find_spec("torch"):
+            exec(block, {})

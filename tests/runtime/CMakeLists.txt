@@ -8,3 +8,17 @@ foreach(topic types query problem plan tuning cache gpu memory)
 endforeach()
 target_link_options(runtime_memory PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free")
+
+# The program that docs/c-api.md shows, over the shared catalog.
+if(NOT KERNMILL_KERNELS)
+  set(page "${PROJECT_SOURCE_DIR}/docs/c-api.md")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${page}")
+  file(READ "${page}" manual)
+  string(REGEX MATCH "```c\n([^`]*)```" block "${manual}")
+  string(REPLACE my_kernels kernmill_catalog program "${CMAKE_MATCH_1}")
+  file(CONFIGURE OUTPUT manual.c CONTENT "@program@" @ONLY)
+  add_executable(runtime_manual "${CMAKE_CURRENT_BINARY_DIR}/manual.c")
+  target_link_libraries(runtime_manual PRIVATE kernmill_catalog)
+  kernmill_test(runtime_manual COMMAND runtime_manual)
+  set_tests_properties(runtime_manual PROPERTIES PASS_REGULAR_EXPRESSION "^10\n$")
+endif()
