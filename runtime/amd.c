@@ -168,18 +168,19 @@ static km_status name_compiler(km_device *device, km_text *name) {
     return KM_OK;
 }
 
+// The hiprtc of ROCm 5 crashes.
+static bool is_fragile(const km_device *device) {
+    (void)device;
+    return true;
+}
+
 static km_status compile(km_device *device, const char *source, const char *entry,
                          km_module *module, km_text *binary) {
     (void)module;
     char arch[64];
     snprintf(arch, sizeof arch, "--offload-arch=%s", device->arch);
     const char *const options[] = {arch, "-O3", "-std=c++17"};
-    // The hiprtc of ROCm 5 crashes when two threads are in it.
-    static km_mutex one_at_a_time = KM_MUTEX_INIT;
-    km_lock(&one_at_a_time);
-    km_status status = km_compiler_run(&hiprtc, source, entry, options, KM_COUNT(options), binary);
-    km_unlock(&one_at_a_time);
-    return status;
+    return km_compiler_run(&hiprtc, source, entry, options, KM_COUNT(options), binary);
 }
 
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
@@ -204,6 +205,7 @@ const km_backend km_amd_backend = {
     .open = open_device,
     .name_compiler = name_compiler,
     .compile = compile,
+    .is_fragile = is_fragile,
     .load = km_driver_load,
     .unload = km_driver_unload,
     .run = run,

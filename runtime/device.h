@@ -36,6 +36,8 @@ typedef struct km_backend {
     // May load the module as well, and then needs to give a binary only if the device has a cache.
     km_status (*compile)(km_device *device, const char *source, const char *entry,
                          km_module *module, km_text *binary);
+    // Whether the compiler breaks when two threads are in it. NULL where it never does.
+    bool (*is_fragile)(const km_device *device);
     km_status (*load)(km_device *device, km_span binary, const char *entry, km_module *module);
     void (*unload)(km_device *device, km_module *module);
     km_status (*run)(km_device *device, const km_step *step, const km_buffer slots[],

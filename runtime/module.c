@@ -101,8 +101,14 @@ static km_status make_ready(km_device *device, const km_catalog *catalog, const 
         if (status == KM_OK || !may_compile)
             return status;
     }
+    static km_mutex one_at_a_time = KM_MUTEX_INIT;
+    bool alone = device->backend->is_fragile && device->backend->is_fragile(device);
     km_text binary = {0};
+    if (alone)
+        km_lock(&one_at_a_time);
     km_status status = fill(device, source, entry, may_compile, module, &binary);
+    if (alone)
+        km_unlock(&one_at_a_time);
     km_text_free(&binary);
     return status;
 }

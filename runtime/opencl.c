@@ -204,6 +204,10 @@ static km_status name_compiler(km_device *device, km_text *name) {
     return KM_OK;
 }
 
+static bool is_fragile(const km_device *device) {
+    return strstr(device->name, "Oclgrind");
+}
+
 // ---- Memory
 
 static km_status allocate(km_device *device, size_t bytes, void **memory) {
@@ -244,6 +248,7 @@ const km_backend km_opencl_backend = {
     .close = close_device,
     .name_compiler = name_compiler,
     .compile = km_opencl_compile,
+    .is_fragile = is_fragile,
     .load = km_opencl_load,
     .unload = km_opencl_unload,
     .run = km_opencl_run,

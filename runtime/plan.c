@@ -197,6 +197,7 @@ static km_status create(const km_catalog *catalog, km_device *device, const char
     km_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return KM_OUT_OF_MEMORY();
+    plan->preparing = (km_mutex)KM_MUTEX_INIT;
     km_request request;
     km_status status = km_job_create(catalog, device, query, text, typed, options, &plan->arena,
                                      &plan->job, &request);
@@ -267,13 +268,10 @@ km_status km_plan_prepare(km_plan *plan) {
     if (plan->prepared)
         return KM_OK;
     preparation all = {.plan = plan, .lock = KM_MUTEX_INIT};
-    int count = km_plan_steps(plan, all.steps);
-    // That simulator's compiler corrupts its memory when two threads are in it.
-    bool serial = strstr(plan->job.device->name, "Oclgrind") != NULL;
-    for (int i = 0; serial && i < count; i++)
-        prepare_step(&all, i);
-    km_run_concurrently(serial ? 0 : count, prepare_step, &all);
+    km_lock(&plan->preparing);
+    km_run_concurrently(km_plan_steps(plan, all.steps), prepare_step, &all);
     plan->prepared = all.status == KM_OK;
+    km_unlock(&plan->preparing);
     if (all.status != KM_OK) {
         km_set_error("%s", "");
         km_append_error(all.message);

@@ -285,7 +285,7 @@ KM_API km_status km_plan_create_typed(const km_catalog *catalog, km_device *devi
 KM_API const km_plan_info *km_plan_describe(const km_plan *plan);
 // The index of a tensor in km_plan_info.tensors, or -1.
 KM_API int km_plan_tensor(const km_plan *plan, const char *name);
-// Compiles or loads. Different plans may be prepared on many threads at once.
+// Compiles or loads. Plans may be prepared on many threads at once.
 KM_API km_status km_plan_prepare(km_plan *plan);
 // Rearranges the KM_CONSTANT tensors into `packed`, which later runs use in place of doing so each
 // time. It holds packed_bytes and must outlive those runs. Pack again after a constant changes, or
