@@ -68,15 +68,18 @@ static km_status count_bytes(km_tensor *tensor) {
     return KM_OK;
 }
 
-// Each axis must step over everything that the axes of smaller stride reach.
+// Each axis must step over everything that the axes of smaller stride reach, unless it broadcasts
+// an input.
 static km_status check_nested(const km_tensor *tensor) {
     for (int axis = 0; axis < tensor->rank; axis++) {
+        if (tensor->role != KM_OUTPUT && tensor->strides[axis] == 0)
+            continue;
         int64_t inside = 1;
         for (int i = 0; i < tensor->rank; i++)
             if (i != axis && tensor->strides[i] <= tensor->strides[axis])
                 inside += (tensor->shape[i] - 1) * tensor->strides[i];
         if (tensor->elements > 0 && tensor->shape[axis] > 1 && tensor->strides[axis] < inside)
-            return KM_REJECT("%s.strides: an output may not overlap itself, so axis %c needs a "
+            return KM_REJECT("%s.strides: a view may not overlap itself, so axis %c needs a "
                              "stride of at least %lld, not %lld",
                              tensor->name, tensor->axes[axis], (long long)inside,
                              (long long)tensor->strides[axis]);
@@ -105,7 +108,7 @@ static km_status apply_view(km_tensor *tensor, const km_list *strides) {
             return reject_size(tensor);
     }
     KM_TRY(count_bytes(tensor));
-    return tensor->role == KM_OUTPUT ? check_nested(tensor) : KM_OK;
+    return check_nested(tensor);
 }
 
 km_status km_add_tensor(km_job *job, const km_tensor *tensor) {

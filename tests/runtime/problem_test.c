@@ -69,6 +69,7 @@ TEST(errors_name_the_word_and_the_choices) {
         {"c=2 in=2x2 x.strides=0x-4x2x1", "negative"},
         {"c=2 in=2x2 y.strides=0x3x2x1", "may not overlap itself"},
         {"c=2 in=2x2 y.strides=0x4x2x0", "may not overlap itself"},
+        {"c=2 in=2x2 x.strides=0x3x2x1", "axis H needs a stride of at least 4, not 3"},
         {"c=2 in=2x2 w.strides=1 W.strides=1", "given twice"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
