@@ -40,8 +40,9 @@ def milliseconds(work: Work, repeats: int, device: str = "cuda") -> float:
 def graph_milliseconds(work: Work, repeats: int) -> float:
     graph = torch.cuda.CUDAGraph()
     work()
-    with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-        work()
+    graph.capture_begin()
+    work()
+    graph.capture_end()
     return milliseconds(graph.replay, repeats)
 
 
@@ -152,8 +153,10 @@ def time_training(theirs: nn.Module, x: Tensor, arguments: argparse.Namespace) -
     cases = layers, [(twins[layer], given, dy) for layer, given, dy in layers]
     for pair in zip(*cases, strict=True):
         for expected, got in zip(*(all_directions(*case) for case in pair), strict=True):
-            error = (got.float() - expected.float()).norm()
-            assert error <= 5e-3 * expected.float().norm() + 1e-4, (pair[0][0], error)
+            error = (got.float() - expected.float()).norm() / (expected.float().norm() + 1e-2)
+            if not error <= 5e-3:
+                print(f"MISMATCH of {error:.1e} in shape {tuple(got.shape)} of {pair[0][0]}")
+                arguments.failed = True
     labels = torch.randint(1000, x.shape[:1], device="cuda")
 
     def convolutions(layers: list[Any]) -> None:
@@ -247,12 +250,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--compile", action="store_true", help="also time torch.compile")
     parser.add_argument("--layers", action="store_true", help="also time each layer")
+    parser.set_defaults(failed=False)
     arguments = parser.parse_args()
     torch.manual_seed(1)
     torch.backends.cudnn.benchmark = True
     for name in arguments.benchmarks:
         with tempfile.TemporaryDirectory() as folder:
             benchmarks[name](arguments, Path(folder))
+    raise SystemExit(arguments.failed)
 
 
 if __name__ == "__main__":

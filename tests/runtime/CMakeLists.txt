@@ -8,6 +8,13 @@ foreach(topic types query problem plan tuning cache gpu memory)
 endforeach()
 target_link_options(runtime_memory PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free")
+if(TARGET kernmill_emulator)
+  foreach(arch sm_80 gfx942)
+    kernmill_test(runtime_gpu.${arch} COMMAND "${CMAKE_COMMAND}" -E env "BUILD=${PROJECT_BINARY_DIR}"
+      "${PROJECT_SOURCE_DIR}/tests/emulator/run" ${arch} $<TARGET_FILE:runtime_gpu> "hip_*")
+    set_tests_properties(runtime_gpu.${arch} PROPERTIES LABELS emulator)
+  endforeach()
+endif()
 
 # The program that docs/c-api.md shows, over the shared catalog.
 if(NOT KERNMILL_KERNELS)

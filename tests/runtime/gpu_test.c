@@ -53,7 +53,10 @@ static void prepare_and_run(void *device, int index) {
     km_plan *plan = NULL;
     km_plan_create(&toy, device, QUERY, index % 2 ? "c=3 in=4x5 gain=2" : "c=3 in=4x5", NULL,
                    &plan);
-    failures += km_plan_prepare(plan) != KM_OK || !runs_right(device, plan, 4 * (size_t)index);
+    if (km_plan_prepare(plan) != KM_OK || !runs_right(device, plan, 4 * (size_t)index)) {
+        fprintf(stderr, "%s\n", km_last_error());
+        failures++;
+    }
     km_plan_destroy(plan);
 }
 
@@ -77,7 +80,10 @@ static void check_device(km_target target) {
     assert_true(calls > 0 && times[1] >= 0);
     km_device_close(device);
 
-    device = open_or_skip(target, "cache");
+    if (target == KM_HIP)
+        assert_ok(km_device_wrap_hip(&(km_device_options){.cache_folder = "cache"}, &device));
+    else
+        device = open_or_skip(target, "cache");
     plan = plan_of(device, QUERY, "c=3 in=4x5 gain=-4", &never);
     assert_false(runs_right(device, plan, 0));
     assert_non_null(strstr(km_last_error(), "km_plan_prepare"));
@@ -98,6 +104,19 @@ TEST(opencl_shares_caches_and_runs_kernels) {
 
 TEST(hip_shares_caches_and_runs_kernels) {
     check_device(KM_HIP);
+}
+
+TEST(a_wrapped_context_outlives_its_owner) {
+    km_device *owner = open_or_skip(KM_OPENCL, "cache"), *device;
+    km_device_options options = {.cache_folder = "cache"};
+    assert_ok(km_device_wrap_opencl(owner->context, owner->id, &options, &device));
+    km_device_close(owner);
+    km_plan *plan = plan_of(device, QUERY, "c=3 in=4x5", NULL);
+    assert_ok(km_plan_prepare(plan));
+    assert_true(runs_right(device, plan, 0));
+    km_plan_destroy(plan);
+    km_device_close(device);
+    assert_fails(km_device_wrap_opencl(NULL, NULL, NULL, &device), KM_INVALID, "cl_context");
 }
 
 TEST(another_driver_misses_the_cache) {
@@ -186,10 +205,13 @@ TEST(binaries_from_the_build_serve_any_open_size) {
     km_plan_destroy(built);
 }
 
-int main(void) {
+int main(int count, char *arguments[]) {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opencl_shares_caches_and_runs_kernels),
         cmocka_unit_test(hip_shares_caches_and_runs_kernels),
+        cmocka_unit_test(a_wrapped_context_outlives_its_owner),
         cmocka_unit_test(another_driver_misses_the_cache),
         cmocka_unit_test(joined_source_compiles_as_opencl),
         cmocka_unit_test(joined_source_compiles_with_nvrtc),

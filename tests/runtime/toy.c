@@ -107,11 +107,10 @@ static const char *const dialects[KM_TARGET_COUNT] = {
                "#define __device__ __attribute__((device))\n#endif\n"
                "#define KERNEL extern \"C\" __global__ void\n#define FUNCTION __device__\n"
                "#define BUFFER(name) float *name\n#define AT(name) name\n"
-               "#ifdef __AMDGCN__\n#define ROW __builtin_amdgcn_workgroup_id_x()\n"
-               "#else\n#define ROW blockIdx.x\n#endif\n",
+               "#define KM_THREADS 1\n#define KM_SHARED_BYTES 0\n#define KM_WAVE 64\n",
     [KM_OPENCL] = "#define KERNEL __kernel void\n#define FUNCTION\n"
                   "#define BUFFER(name) __global float *name, ulong name##_offset\n"
-                  "#define AT(name) (name + name##_offset / 4)\n#define ROW get_group_id(0)\n",
+                  "#define AT(name) (name + name##_offset / 4)\n",
 };
 
 static const char body[] =
@@ -133,6 +132,10 @@ static void add_pass(const km_job *job, km_steps *steps, const char *factor, int
     km_kernel_fragment(steps, 2, body);
     km_kernel_fragment(steps, 2, body);
     km_kernel_fragment(steps, 0, dialects[job->device->target]);
+    km_kernel_print(steps, 1, "#define ROW %s\n",
+                    job->device->target == KM_OPENCL ? "get_group_id(0)"
+                    : job->device->vendor == KM_AMD  ? "__builtin_amdgcn_workgroup_id_x()"
+                                                     : "blockIdx.x");
     km_kernel_print(steps, 1, "#define FACTOR %s\n#define CHANNELS %d\n", factor, (int)p->c);
     km_kernel_print(steps, 1, "// c is %s\n", km_bake_size(steps, "c", p->c) ? "baked" : "free");
     if (km_bake_size(steps, "rows", rows))
