@@ -1,5 +1,6 @@
 # Adds the examples, the benchmarks and every folder of tests/ that has a CMakeLists.txt.
 enable_testing()
+set(KERNMILL_TEST_FOLDERS ".*" CACHE STRING "A regular expression for the folders to add")
 find_library(CMOCKA_LIBRARY cmocka)
 
 # kernmill_test(NAME COMMAND program args... [any other add_test arguments])
@@ -48,5 +49,8 @@ file(GLOB lists CONFIGURE_DEPENDS ${patterns})
 list(FILTER lists EXCLUDE REGEX "/examples/consumer/CMakeLists.txt$")
 foreach(list ${lists})
   get_filename_component(folder "${list}" DIRECTORY)
-  add_subdirectory("${folder}")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${folder}")
+  if(folder MATCHES "${KERNMILL_TEST_FOLDERS}")
+    add_subdirectory("${folder}")
+  endif()
 endforeach()
