@@ -28,7 +28,9 @@ end
 function tiles.narrow_types(isa)
     local list = {}
     for _, type in ipairs(isa.name == "portable" and {} or { "FP16", "BF16", "I8", "U8" }) do
-        list[#list + 1] = catalog.has("conv_fwd,conv_bwd_data/NWGC,NHWGC,NDHWGC/" .. type .. "/c/sliding") and type or nil
+        if catalog.has("conv_fwd,conv_bwd_data/NWGC,NHWGC,NDHWGC/" .. type .. "/c/sliding") then
+            list[#list + 1] = type
+        end
     end
     return list
 end

@@ -14,6 +14,7 @@
 ---@param missing integer
 ---@return PinnedSize[]
 local function axes_of(list, rank, missing)
+    ---@type PinnedSize[]
     local values = { missing, missing, missing }
     for axis = 1, rank do
         values[3 - rank + axis] = list and list[math.min(axis, #list)]
@@ -60,7 +61,7 @@ return function()
             local fits = op and (not pin.keys["in"] or #pin.keys["in"] == rank)
             local sizes = fits and sizes_of(pin.keys, rank, op == "conv_bwd_data")
             local key = sizes and ("%d %s %s"):format(index, op, input)
-            if sizes and not seen[key] then
+            if key and not seen[key] then
                 seen[key] = true
                 layers[#layers + 1] = { pin = index - 1, data = op == "conv_bwd_data", axes = input, sizes = sizes }
             end
