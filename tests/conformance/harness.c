@@ -218,10 +218,11 @@ static int count_failures(const example *given, ahead *queue, trial *current) {
 }
 
 // A stand-in for a GPU is slow, so there an example takes one of its ops, layouts and types and
-// the variant that the library chooses, unless KERNMILL_THOROUGH is set.
+// the variant that the library chooses, unless KERNMILL_THOROUGH (0 or 1) says otherwise.
 static void try_example(void **state) {
     const example *given = *state;
-    bool thorough = is_fast() || getenv("KERNMILL_THOROUGH");
+    const char *wish = getenv("KERNMILL_THOROUGH");
+    bool thorough = wish ? strcmp(wish, "0") != 0 : is_fast();
     settings.query = on_target(given->query);
     settings.problem = (char *)given->problem;
     settings.rotate = !thorough;
