@@ -1,0 +1,101 @@
+-- CPU convolution with few channels in a group.
+local tiles = require("ops.conv.cpu.narrow.tiles")
+
+local ops = { "conv_fwd", "conv_bwd_data", "conv_bwd_weight" }
+
+local sliding_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=35 c=1 k=1 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "g=16 c=1 k=1 in=4x40 filter=1x3 stride=3x2 dilation=1x4 pad=0x5",
+    "g=3 c=1 k=1 in=25x25 filter=23x23 pad=11", -- more terms than a float sums exactly
+    "g=16 c=1 k=1 in=1100 filter=4 pad=3:0", -- several boxes in a row
+    "g=9 c=1 k=2 in=7x9 filter=3x3 pad=1",
+    "g=16 c=1 k=3 in=3x9 filter=1x3", -- a ragged block that ends a whole vector
+    "g=5 c=2 k=4 in=6x9 filter=2x3",
+    "g=11 c=3 k=3 in=6x6 filter=3x3 pad=1",
+    "n=3 g=8 c=4 k=4 in=20x30 filter=3x3 pad=1",
+    "g=3 c=8 k=8 in=7x7 filter=3x3 stride=2 pad=1",
+}
+local sweep_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=3 c=2 k=2 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "g=2 c=1 k=1 in=9001 filter=35 pad=17", -- a row folded into strips, in several boxes
+    "g=2 c=1 k=2 in=130x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
+}
+for _, isa in ipairs({ { registers = 16 }, { registers = 32 } }) do
+    local strip = tiles.strip(isa)
+    for taps = 1, tiles.run(isa) + 1 do
+        local width = strip + taps % 3 - 1
+        table.insert(sliding_edges, ("g=16 c=1 k=1 in=3x%d filter=2x%d pad=0x%d"):format(width, taps, taps // 2))
+        table.insert(sweep_edges, ("g=2 c=1 k=1 in=%dx17 filter=%dx2 pad=%dx0"):format(width, taps, taps // 2))
+    end
+end
+
+local winograd_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=2x5 pad=1x6:2x0",
+    "n=2 g=5 c=2 k=2 in=4x9x35 filter=3x3x3 pad=1", -- two batches of tiles
+    "g=4 c=4 k=4 in=3x6x6 filter=1x3x4 pad=1",
+    "g=2 c=1 k=2 in=21x26 filter=13x9 pad=6x4", -- pieces
+    "g=4 c=1 k=1 in=7x130x9 filter=5x5x5 pad=2", -- several boxes in a column
+    "g=7 c=3 k=3 in=2x2 filter=3x3 pad=9",
+}
+
+local planar_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=3 c=2 k=3 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "c=3 k=5 in=4x40 filter=1x3 stride=3x2 dilation=1x4 pad=0x5",
+    "c=250 k=2 in=5x5 filter=3x3 pad=1", -- a sum in parts
+    "c=2 k=1 in=9000 filter=10 stride=5", -- several boxes in a row
+    "c=17 k=3 in=70x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
+    "c=3 k=50 in=20x20 filter=7x7 stride=2 pad=3",
+}
+for _, tile in ipairs(tiles.planar({ registers = 32 }, false)) do
+    local width = 16 * tile.vectors + 1
+    table.insert(planar_edges, ("g=2 c=%d k=%d in=%d filter=3 pad=1"):format(tile.outputs, tile.outputs, width))
+end
+
+---@type Variant[]
+return {
+    {
+        name = "sliding",
+        summary = "a vector of whole groups; each input is loaded once for a run of taps",
+        ops = ops,
+        targets = { "c" },
+        source = "ops/conv/cpu/narrow/sliding.c",
+        entry = "sliding",
+        knobs = { "blocks", "kilobytes", "copy" },
+        edges = sliding_edges,
+    },
+    {
+        name = "winograd_narrow",
+        summary = "sliding's vectors of whole groups, with fewer multiplications by transforming tiles",
+        ops = ops,
+        targets = { "c" },
+        types = { "FP32", "FP16", "BF16", "FP8", "FP8_FNUZ" },
+        source = "ops/conv/cpu/narrow/winograd_plan.c",
+        entry = "winograd_narrow",
+        knobs = { "outputs" },
+        edges = winograd_edges,
+    },
+    {
+        name = "planar",
+        summary = "a vector of pixels, from padded planes of the input",
+        ops = ops,
+        targets = { "c" },
+        source = "ops/conv/cpu/narrow/planar_plan.c",
+        entry = "planar",
+        knobs = { "kilobytes", "outputs" },
+        edges = planar_edges,
+    },
+    {
+        name = "sweep",
+        summary = "planar, for one or two outputs a group: strips of rows sweep down each plane",
+        ops = ops,
+        targets = { "c" },
+        layouts = "NGC*,GN*",
+        source = "ops/conv/cpu/narrow/planar_plan.c",
+        entry = "sweep",
+        knobs = { "kilobytes" },
+        edges = sweep_edges,
+    },
+}
