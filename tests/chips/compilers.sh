@@ -104,7 +104,16 @@ gfx1201 wmma.*_f16    wmma.*iu8     wmma.*bf16     wmma.*fp8_fp8 (dual_)?fma  wm
 END
 }
 
-# No OpenCL device here has a dot-product extension, so their forms run as host code.
+test_buffers_serve_where_offsets_fit() {
+    need_catalog
+    expect_instruction gfx942 FP16 buffer_load
+    kernmill source gemm/NT/FP16/hip/general m=32768 n=64 k=32768 --arch gfx942 >kernel.hip
+    by_clang gfx942
+    expect_text global_load kernel.s
+    ! grep -q buffer_load kernel.s || fail "a tensor of 2 GiB is read through a buffer"
+}
+
+# PoCL has neither dot-product extension, so their forms run as host code.
 test_opencl_dot_extensions() {
     [[ $clang ]] || skip "no clang"
     local flags
