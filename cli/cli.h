@@ -37,8 +37,8 @@ typedef struct options {
     word_list inputs, outputs;
     int device, threads, jobs, specialize;
     int settings, sample, seed, data, milliseconds;
-    bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, dry_run, no_cache,
-        reference, skip_invalid, help;
+    bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, dry_run,
+        compile_only, no_cache, reference, skip_invalid, help;
     km_plan_options plan;
 } options;
 

@@ -52,6 +52,8 @@ static const option_row rows[] = {
     {"knobs", "SETTINGS", TEXT, PLANNERS & ~TUNE, AT(knobs), "take this setting of the variant", 0},
     {"pack", "", FLAG, BENCH | TUNE, AT(pack), "pack constants beforehand, as on `c`", 0},
     {"ms", "N", COUNT, BENCH | TUNE, AT(milliseconds), "time per candidate (GPU 3, CPU 20)", 0},
+    {"compile-only", "", FLAG, CHECK | BENCH, AT(compile_only),
+     "fill the cache with the kernels, and run none", 0},
     {"dry-run", "", FLAG, BENCH, AT(dry_run), "print the choices and estimates, and time nothing",
      0},
     {"tsv", "", FLAG, BENCH, AT(tsv), "print tab-separated values", 0},

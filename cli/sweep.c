@@ -52,7 +52,7 @@ static void run_candidate(sweep *run, trial *current, int index, bool *staged) {
     verdict *outcome = &entry->outcome;
     snprintf(book->running, sizeof book->running, "%s %s%s%s", entry->name,
              current->source->problem, *entry->knobs ? " --knobs " : "", entry->knobs);
-    if (!*outcome->text) {
+    if (!*outcome->text && !run->chosen->compile_only) {
         const km_plan_info *info = km_plan_describe(entry->plan);
         if (info->tuning_note)
             fprintf(stderr, "kernmill: %s\n", info->tuning_note);
@@ -88,7 +88,7 @@ static void run_case(sweep *run, ahead *queue, trial *current) {
     }
     book->refused += *current->refusal != '\0';
     book->skipped += !*current->refusal && current->count == 0;
-    if (run->task->finish_case)
+    if (run->task->finish_case && !run->chosen->compile_only)
         run->task->finish_case(run, current);
     book->next_case++;
     book->next_candidate = 0;
@@ -181,5 +181,10 @@ int run_sweep(const options *chosen, const sweep_task *task, ledger *book) {
     munmap(shared, sizeof(ledger));
     if (book->passed + book->failed + book->skipped == 0)
         die(EXIT_FAILED, "nothing ran: every matching variant refused");
-    return book->failed ? EXIT_FAILED : EXIT_DONE;
+    int exit_status = book->failed ? EXIT_FAILED : EXIT_DONE;
+    if (chosen->compile_only) {
+        report("%zu plans compiled, and none run\n", book->passed);
+        exit(exit_status);
+    }
+    return exit_status;
 }
