@@ -16,6 +16,7 @@ return {
         "m=3 n=2 k=70000",
         "m=145 n=17 k=1030",
         "batch=3 m=2 n=3 k=0",
+        "batch=19 m=1 n=5 k=6",
         "batch=37 m=9 n=9 k=9",
         "batch=2 m=12 n=20 k=8 plane=4:1 alpha=0.5 beta=2",
     },
