@@ -54,7 +54,8 @@ function tiles.planar(isa, weight)
     local registers, list = isa.registers, {}
     local few = weight or registers <= 16
     for i, outputs in ipairs(isa.name == "portable" and { 1, 3 } or few and { 1, 2, 3, 4 } or { 1, 2, 3, 4, 5, 8 }) do
-        local vectors = math.max((registers - 1) // (outputs + 1), (registers - 1 - outputs) // outputs)
+        local beside_outputs, beside_vectors = (registers - 1 - outputs) // outputs, (registers - 1) // (outputs + 1)
+        local vectors = weight and beside_outputs or math.max(beside_outputs, beside_vectors)
         list[i] = { outputs = outputs, vectors = math.min(vectors, weight and 9 or 8) }
     end
     return list
