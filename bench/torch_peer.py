@@ -3,8 +3,9 @@
 import itertools
 import math
 import statistics
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import torch
 from cases import (
@@ -198,8 +199,10 @@ class PyTorch:
         def fastest() -> float:
             times = []
             for way in ways:
-                with suppress(RuntimeError):
+                try:
                     times.append(self.measure(way, sets))
+                except RuntimeError as error:
+                    print(f"# PyTorch refused one way: {error}".splitlines()[0], file=sys.stderr)
             if not times:
                 raise UnsupportedError("PyTorch refused it")
             return min(times)
