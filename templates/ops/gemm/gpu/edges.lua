@@ -30,6 +30,7 @@ local function of_convolutions(m, n, k)
         "n=2 c=16 k=16 in=4x5x6 filter=2x1x3 stride=1x3x2 dilation=2x1x3 pad=1x0x2",
         "n=2 g=3 c=5 k=3 in=6x7 filter=2x3 stride=3x1 pad=2",
         ("n=9 c=16 k=16 in=%d filter=2"):format(8 * k),
+        ("n=3 g=2 c=%d k=16 in=7x16 filter=3 pad=1"):format(k + 16),
         "n=0 c=2 k=2 in=3x3 filter=1",
     }
 end
