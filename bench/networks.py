@@ -16,6 +16,7 @@ from typing import Any
 import kernmill
 import numpy as np
 import torch
+import torchvision
 from PIL import Image
 from torch import Tensor, nn
 
@@ -144,64 +145,76 @@ def all_directions(layer: nn.Module, x: Tensor, dy: Tensor) -> tuple[Tensor, ...
     return y, *torch.autograd.grad(y, [*layer.parameters(), *[x] * x.requires_grad], dy)
 
 
-def time_training(theirs: nn.Module, x: Tensor, arguments: argparse.Namespace) -> list[list[float]]:
-    """For PyTorch and for kernmill: convolutions alone, an eager step and a step as a graph."""
-    ours = kernmill.torch.convert(copy.deepcopy(theirs))
-    kernmill.torch.prepare(ours, x)
-    twins = dict(zip(theirs.modules(), ours.modules(), strict=True))
-    layers = convolutions_of(theirs, x)
-    cases = layers, [(twins[layer], given, dy) for layer, given, dy in layers]
-    for pair in zip(*cases, strict=True):
-        for expected, got in zip(*(all_directions(*case) for case in pair), strict=True):
-            error = (got.float() - expected.float()).norm() / (expected.float().norm() + 1e-2)
-            if not error <= 5e-3:
-                print(f"MISMATCH of {error:.1e} in shape {tuple(got.shape)} of {pair[0][0]}")
-                arguments.failed = True
-    labels = torch.randint(1000, x.shape[:1], device="cuda")
+def run_convolutions(cases: list[Any]) -> None:
+    for case in cases:
+        all_directions(*case)
 
-    def convolutions(layers: list[Any]) -> None:
-        for case in layers:
-            all_directions(*case)
 
-    def step(model: nn.Module) -> None:
-        loss = nn.functional.cross_entropy(model(x).float(), labels)
-        parameters = list(model.parameters())
-        torch._foreach_add_(
-            [p.data for p in parameters], torch.autograd.grad(loss, parameters), alpha=-1e-6
-        )
+def run_step(model: nn.Module, x: Tensor) -> None:
+    loss = nn.functional.cross_entropy(model(x).float(), torch.arange(len(x), device=x.device))
+    parameters = list(model.parameters())
+    gradients = torch.autograd.grad(loss, parameters)
+    torch._foreach_add_([p.data for p in parameters], gradients, alpha=-1e-6)
 
-    if arguments.layers:
-        for pair in {(repr(p[0][0]), p[0][1].shape): p for p in zip(*cases, strict=True)}.values():
-            times = [
-                graph_milliseconds(functools.partial(convolutions, [case] * 4), 3) for case in pair
-            ]
-            print(*(f"{250 * ms:8.1f} us" for ms in times), pair[0][1].shape[2], pair[0][0])
-    return [
-        [
-            graph_milliseconds(functools.partial(convolutions, layers), arguments.repeats),
-            milliseconds(functools.partial(step, model), arguments.repeats),
-            graph_milliseconds(functools.partial(step, model), arguments.repeats),
+
+class Rivals:
+    """A model of torchvision's as PyTorch runs it, and its converted copy."""
+
+    def __init__(self, name: str, format: str) -> None:
+        with torch.device("cuda"):
+            self.theirs = (
+                torchvision.models.get_model(name).half().to(memory_format=FORMATS[format])
+            )
+            self.x = torch.randn(64, 3, 224, 224).half().contiguous(memory_format=FORMATS[format])
+        self.ours = kernmill.torch.convert(copy.deepcopy(self.theirs))
+        twins = dict(zip(self.theirs.modules(), self.ours.modules(), strict=True))
+        cases = convolutions_of(self.theirs, self.x)
+        self.cases = cases, [(twins[layer], x, dy) for layer, x, dy in cases]
+
+    def worst_error(self) -> float:
+        """Over every convolution's output and gradients."""
+        errors = [
+            (got.float() - expected.float()).norm() / (expected.float().norm() + 1e-2)
+            for pair in zip(*self.cases, strict=True)
+            for expected, got in zip(*(all_directions(*case) for case in pair), strict=True)
         ]
-        for model, layers in zip((theirs, ours), cases, strict=True)
-    ]
+        return float(torch.stack(errors).max().detach())
+
+    def print_layers(self) -> None:
+        distinct = {(repr(p[0][0]), p[0][1].shape): p for p in zip(*self.cases, strict=True)}
+        for (layer, shape), pair in distinct.items():
+            works = [functools.partial(run_convolutions, [case] * 4) for case in pair]
+            print(
+                *(f"{250 * graph_milliseconds(work, 3):8.1f} us" for work in works), shape[2], layer
+            )
+
+    def times(self, repeats: int) -> list[tuple[float, float]]:
+        """PyTorch's and ours, for the convolutions alone, an eager step and a step as a graph."""
+        convolutions = [functools.partial(run_convolutions, cases) for cases in self.cases]
+        steps = [functools.partial(run_step, model, self.x) for model in (self.theirs, self.ours)]
+        kinds: list[Any] = [
+            (graph_milliseconds, convolutions),
+            (milliseconds, steps),
+            (graph_milliseconds, steps),
+        ]
+        return [(timer(theirs, repeats), timer(ours, repeats)) for timer, (theirs, ours) in kinds]
 
 
 def training(arguments: argparse.Namespace, folder: Path) -> None:
-    import torchvision
-
-    torch.cuda.set_stream(torch.cuda.Stream())
-    for name in arguments.formats:
-        print(f"channels {name}: PyTorch / kernmill in ms: convolutions, eager step, graph step")
+    torch.cuda.set_stream(torch.cuda.Stream())  # the default one cannot be captured
+    for format in arguments.formats:
+        print(f"channels {format}: PyTorch / kernmill in ms: convolutions, eager step, graph step")
         ratios = []
-        for model in arguments.models:
-            with torch.device("cuda"):
-                theirs = torchvision.models.get_model(model).half().to(memory_format=FORMATS[name])
-                x = torch.randn(64, 3, 224, 224).half().contiguous(memory_format=FORMATS[name])
-            times = list(zip(*time_training(theirs, x, arguments), strict=True))
+        for name in arguments.models:
+            rivals = Rivals(name, format)
+            kernmill.torch.prepare(rivals.ours, rivals.x)
+            error = rivals.worst_error()
+            assert error < 5e-3, f"{name}: a result differs from PyTorch's by {error:.1e}"
+            if arguments.layers:
+                rivals.print_layers()
+            times = rivals.times(arguments.repeats)
             print(
-                f"{model:18}",
-                *(f"{a:7.2f} / {b:6.2f} = {a / b:4.2f}" for a, b in times),
-                flush=True,
+                f"{name:18}", *(f"{a:7.2f} / {b:6.2f} = {a / b:4.2f}" for a, b in times), flush=True
             )
             ratios.append([a / b for a, b in times])
         means = map(statistics.geometric_mean, zip(*ratios, strict=True))
@@ -250,14 +263,12 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--compile", action="store_true", help="also time torch.compile")
     parser.add_argument("--layers", action="store_true", help="also time each layer")
-    parser.set_defaults(failed=False)
     arguments = parser.parse_args()
     torch.manual_seed(1)
     torch.backends.cudnn.benchmark = True
     for name in arguments.benchmarks:
         with tempfile.TemporaryDirectory() as folder:
             benchmarks[name](arguments, Path(folder))
-    raise SystemExit(arguments.failed)
 
 
 if __name__ == "__main__":

@@ -69,6 +69,11 @@ def empty(like: Array, gpu: int, type: str, shape: Sizes, strides: Sizes) -> Arr
     return np.ndarray(shape, flat.dtype, flat, strides=[s * flat.itemsize for s in strides])
 
 
+def address(made: Array) -> int:
+    """Of an array that `empty` made."""
+    return inspect(made, [])[0] if isinstance(made, np.ndarray) else int(made.data_ptr())
+
+
 def copy(source: Array, target: Array) -> None:
     if is_torch(target):
         target.detach().copy_(sys.modules["torch"].as_tensor(source).detach())

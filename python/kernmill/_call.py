@@ -1,5 +1,6 @@
 """Runs an op on arrays as they are: their strides become views, and their plans are kept."""
 
+import contextlib
 import functools
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -80,10 +81,9 @@ def _view(tensor: Tensor, axes: list[str], shape: Sizes, form: Form, batch: str)
     return tuple(view)
 
 
-def _can_view(tensor: Tensor, strides: Sizes) -> bool:
+def _is_packed_inside(tensor: Tensor, strides: Sizes) -> bool:
     """The library takes an innermost stride of 0 too, but is quicker on a copy."""
-    inner = [stride for stride, extent in zip(strides, tensor.shape, strict=True) if extent > 1]
-    return inner[-1] == 1 and min(inner) >= 0
+    return [s for s, extent in zip(strides, tensor.shape, strict=True) if extent > 1][-1] == 1
 
 
 @functools.lru_cache(maxsize=4096)
@@ -101,9 +101,9 @@ def bind(
     make_plan = functools.partial(
         Plan, f"{request.name}/{type}", gpu=gpu, threads=threads, specialize=options.specialize
     )
-    dense = make_plan(problem)
+    plan = dense = make_plan(problem)
     check_count(dense, len(forms))
-    views, fresh = "", []
+    fresh = []
     for index, (tensor, form) in enumerate(zip(dense.tensors, forms, strict=True)):
         axes = _array_axes(tensor, request)
         place = tensor.axes.index
@@ -113,11 +113,13 @@ def bind(
             strides = _view(tensor, axes, shape, given(form), request.batch)
             if strides == tensor.strides or 0 in tensor.shape:
                 continue
-            if _can_view(tensor, strides):
-                views += f" {tensor.name}.strides={'x'.join(map(str, strides))}"
-                continue
+            view = f" {tensor.name}.strides={'x'.join(map(str, strides))}"
+            if _is_packed_inside(tensor, strides):
+                with contextlib.suppress(ValueError):  # a view that the library refuses is copied
+                    plan = make_plan(problem + view)
+                    problem += view
+                    continue
         fresh.append((index, tensor.type, shape, tuple(tensor.strides[place(a[-1])] for a in axes)))
-    plan = make_plan(problem + views) if views else dense
     plan.prepare()
     if gpu != CPU:
         _gpu_plans.append(plan)
@@ -137,7 +139,7 @@ def call(
     for index, type, shape, strides in fresh:
         made = _arrays.empty(like, plan.gpu, type, shape, strides)
         holders.append(made)
-        addresses[index] = _arrays.inspect(made, holders)[0]
+        addresses[index] = _arrays.address(made)
         if index == output:
             result = made
         else:

@@ -101,6 +101,11 @@ def test_reduce(name, axes):
     assert_close(kernmill.reduce(x, axes, "norm_lp_sum"), np.sqrt((x * x).sum(axes)))
 
 
+def test_an_array_that_overlaps_itself():
+    windows, b = np.lib.stride_tricks.sliding_window_view(normal(20), 5), normal(5, 3)
+    assert_close(kernmill.gemm(windows, b), windows @ b)
+
+
 def test_any_dlpack_tensor_read_only_or_old():
     class Old:
         def __dlpack__(self):

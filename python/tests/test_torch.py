@@ -92,8 +92,9 @@ def test_autocast(device):
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
 def test_compile_makes_one_graph(device, format):
+    backend = "inductor" if device == "cuda" else "aot_eager"  # the CPU's takes a minute
     ours, theirs = pair(small_model().to(memory_format=format), device)
-    compiled = torch.compile(ours, fullgraph=True, backend="aot_eager")
+    compiled = torch.compile(ours, fullgraph=True, backend=backend)
     for size in 8, 6:
         x = torch.randn(2, 3, size, size, device=device)
         assert_close(step(compiled, x), step(theirs, x), 1e-4)
