@@ -39,6 +39,8 @@ ${OCLGRIND:+$OCLGRIND --data-races --log "$scratch/log"} \
     "$kernmill" check "$query" "$@" >"$scratch/report" || status=$?
 cat "$scratch/report"
 [ ! -s "$scratch/log" ] || { head -n 60 "$scratch/log" && exit 1; }
-# The full catalog has a variant for every valid problem.
-[ "${FULL_CATALOG:-1}" != 1 ] || grep -q "no variant took 0 " "$scratch/report" || status=1
+# The full catalog has a variant for every valid problem. An edge is put to its own variant alone.
+if [ "${FULL_CATALOG:-1}" = 1 ] && [ "$problems" != --edges ]; then
+    grep -q "no variant took 0 " "$scratch/report" || status=1
+fi
 exit $status
