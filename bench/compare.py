@@ -36,6 +36,7 @@ PEERS = {
 MAIN_PEERS = {"c": "onednn", "hip": "pytorch", "opencl": "clblast"}
 # The peer's idle threads spin for a few milliseconds.
 SETTLING_SECONDS = 0.01
+NOTHING_LEFT = 3
 # The type whose peak rate stands for one that the peer's hardware or library lacks.
 STAND_INS = {
     "c": {"FP16": "FP32", "FP8": "FP32", "FP8_FNUZ": "FP32", "I8": "U8"},
@@ -79,7 +80,7 @@ def parse_arguments() -> argparse.Namespace:
 def bench(arguments: argparse.Namespace, *words: str, on_cpu: bool = False) -> list[Row]:
     """Runs `kernmill bench`. A failed candidate is reported by it, and has no row."""
     command = [arguments.kernmill, "bench", *words, "--tsv", "--threads", str(arguments.threads)]
-    # A new process's threads often start on one core, where the peer's have long since spread.
+    # Bound as oneDNN's are.
     bound = {"OMP_PROC_BIND": "true"} if on_cpu else {}
     done = subprocess.run(
         command + arguments.options, stdout=subprocess.PIPE, text=True, env=os.environ | bound
@@ -123,7 +124,8 @@ def choose_cases(arguments: argparse.Namespace, file: Path) -> list[Case]:
         cases = listed(file)
     cases = [case for case in cases if case.operations <= arguments.max_gflop * 1e9]
     if not cases:
-        sys.exit("compare.py: no problem is left to time")
+        print("compare.py: no problem is left to time", file=sys.stderr)
+        sys.exit(NOTHING_LEFT)
     write([(case, case.problem) for case in cases])
     return cases
 

@@ -65,7 +65,13 @@ class OneDnn:
         capped = "amx_tile" in Path("/proc/cpuinfo").read_text()
         if capped:
             os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE_FP16"
+        # Unbound threads can share a core for many milliseconds. OpenMP binds this thread as it
+        # loads, which other peers and programs must not inherit.
+        os.environ["OMP_PROC_BIND"] = "true"
+        self.cores = os.sched_getaffinity(0)
         self.library = ctypes.CDLL("libdnnl.so.3")
+        self.first_core = os.sched_getaffinity(0)
+        os.sched_setaffinity(0, self.cores)
         self.library.dnnl_version.restype = ctypes.POINTER(c_int * 3)
         self.library.dnnl_primitive_desc_query_md.restype = c_void_p
         self.library.dnnl_memory_desc_get_size.restype = c_size_t
@@ -249,16 +255,28 @@ class OneDnn:
         operands = {SRC: (row_major(shape), case.type), DST: (row_major(kept), case.out)}
         return [*self.ways(describe, operands, [set()]), *numpy_reduction(case)]
 
+    def timer(self, ways: list[Run]) -> Timer:
+        measure = host_timer(ways, self.milliseconds)
+
+        def bound() -> float:
+            os.sched_setaffinity(0, self.first_core)
+            try:
+                return measure()
+            finally:
+                os.sched_setaffinity(0, self.cores)
+
+        return bound
+
     def prepare(self, case: Case, cleanup: ExitStack) -> Timer:
         self.cleanup = cleanup
         family = {"conv": self.convolution, "gemm": self.gemm, "reduce": self.reduction}
-        return host_timer(family[case.op.split("_")[0]](case), self.milliseconds)
+        return self.timer(family[case.op.split("_")[0]](case))
 
     def bytes_per_microsecond(self, size: float) -> float:
         with ExitStack() as self.cleanup:
             layout = self.layout(row_major([math.ceil(size / 8)]), "FP32")
             copy = self.reorder(*[(layout, self.memory(layout, "FP32")) for _ in range(2)])
-            return size / host_timer([copy], self.milliseconds)()
+            return size / self.timer([copy])()
 
 
 def numpy_reduction(case: Case) -> list[Run]:

@@ -10,6 +10,6 @@ status=0
 queries=$(awk '!/^#/ && !seen[$1]++ { print $1 }' "$here/layers/slow.txt")
 for query in $queries; do
     grep "^$query " "$here/layers/slow.txt" >"$rows"
-    "$here/compare.py" "$query/$target" "$rows" "$@" || status=1
+    "$here/compare.py" "$query/$target" "$rows" "$@" || [ $? = 3 ] || status=1 # 3: all were left out
 done
 exit $status
