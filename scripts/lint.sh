@@ -28,7 +28,8 @@ template_format() {
 # The compiler's warnings on all that the templates make. They name the templates' lines.
 template_warnings() {
     configure "$build" >/dev/null
-    "$build/host/kernmill-gen" -o "$build/lint/all" --templates examples/pooling/templates || return 1
+    "$build/host/kernmill-gen" -o "$build/lint/all" --templates examples/pooling/templates \
+        --templates examples/denoise/templates || return 1
     printf '%s\n' "$@" | sed -E 's|.*templates/(.*)|"\1"|' | grep -rlZF -f - --include="*.c" "$build/lint/all" |
         xargs -0 -r -n 8 -P "$jobs" cc -fsyntax-only -Wall -Wextra -Werror -Iruntime/include
 }
