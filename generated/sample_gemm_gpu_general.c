@@ -218,10 +218,10 @@ static footprint footprint_of(const context *c, const int k[]) {
 static double step_clocks(const context *c, const int k[], const footprint *f, double warps) {
     double line_bytes = (double)k[TILE_K] * c->bytes;
     double reads = (k[TILE_M] * k[WAVES_N] + k[TILE_N] * k[WAVES_M]) * line_bytes;
-    double multiply = 1.08 * k[TILE_M] * k[TILE_N] * k[TILE_K] / c->matrix.rate +
-                      reads / (c->matrix.in_lane ? 90 : 750);
-    double copy = (f->a.instructions + f->b.instructions + 35) * warps / 2;
-    return overlapped(multiply + copy, (k[TILE_M] + k[TILE_N]) * line_bytes / 38);
+    double multiply = 1.08 * k[TILE_M] * k[TILE_N] * k[TILE_K] / c->matrix.rate;
+    double issue = (f->a.instructions + f->b.instructions) * (c->a.run * c->bytes < 4 ? 0.5 : 0.35);
+    double work = multiply + reads / (c->matrix.in_lane ? 80 : 670) + (issue + 21) * warps;
+    return overlapped(work, (k[TILE_M] + k[TILE_N]) * line_bytes / (c->a.cached ? 28 : 49));
 }
 
 // A unit is bound by the work of its resident blocks, or by each block's own chain of waits.
@@ -231,15 +231,15 @@ static double microseconds_of(const context *c, const int k[], const footprint *
     double steps = (double)tiling_steps(&c->p, &tiles) * product_mean_phase(&c->p),
            warps = threads_of(c, k) / 32.0;
     double step = step_clocks(c, k, f, warps);
-    double store = k[TILE_M] * k[TILE_N] * (0.11 + 0.08 / c->result_run) + 20 * warps;
-    double wait = is_direct(c, &c->a) && is_direct(c, &c->b) ? 1650.0 / (k[STAGES] - 1) : 1400;
+    double store = k[TILE_M] * k[TILE_N] * (0.105 + 0.05 / c->result_run) + 15 * warps;
+    double wait = is_direct(c, &c->a) && is_direct(c, &c->b) ? 1450.0 / (k[STAGES] - 1) : 1300;
     double work = steps * step + store,
-           alone = steps * overlapped(wait, 1.2 * step * fmax(1, 4 / warps)) + store + 3200;
+           alone = steps * overlapped(wait, 1.2 * step * fmax(1, 4 / warps)) + store + 3400;
     int64_t blocks = km_ceil_div(sample_tile_count(&c->p, &tiles) * k[SPLITS], device->units);
     int64_t rounds = blocks / f->resident, rest = blocks % f->resident;
     double clocks = (double)rounds * overlapped(f->resident * work, alone) +
                     (rest > 0 ? overlapped((double)rest * work, alone) : 0);
-    double time = 1.2 + overlapped(clocks / (1e3 * device->gigahertz), c->memory_microseconds);
+    double time = 1.5 + overlapped(clocks / (1e3 * device->gigahertz), c->memory_microseconds);
     return k[SPLITS] > 1 ? time + sample_gpu_partials_microseconds(c->job, k[SPLITS]) : time;
 }
 

@@ -12,7 +12,7 @@
 
 #if 1
 
-#line 18 "targets/cpu/begin.h.in"
+#line 19 "targets/cpu/begin.h.in"
 #define LANES 4
 #define REGISTERS 16
 #define FOR_ISA(name) name##_portable

@@ -16,13 +16,14 @@
 #include <immintrin.h>
 #line 11 "targets/cpu/begin.h.in"
 #ifdef __clang__
-#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi2"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma,f16c,bmi2"))),     \
+                             apply_to = function)
 #else
-#line 14 "targets/cpu/begin.h.in"
+#line 15 "targets/cpu/begin.h.in"
 #pragma GCC target("avx2,fma,f16c,bmi2")
 #endif
 
-#line 18 "targets/cpu/begin.h.in"
+#line 19 "targets/cpu/begin.h.in"
 #define LANES 8
 #define REGISTERS 16
 #define FOR_ISA(name) name##_avx2

@@ -64,7 +64,7 @@ c_files='\.(c|h|cpp)$'
 c_templates='^(?!gen/).*\.(c|h|gpu)\.in$'
 
 find_files() {
-    mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "${@:-.}" ':!generated/*.[ch]')
+    mapfile -t files < <(git ls-files --cached --others --exclude-standard -- "${@:-.}" | grep -v '^generated/.*\.[ch]$')
     ((${#files[@]})) || fail "no files in: $*"
 }
 
