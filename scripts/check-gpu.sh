@@ -25,6 +25,7 @@ check_target() {
     done
     step "$target: each variant's edges" "${check[@]}" "*/*/*/$target" --edges
     step "$target: views and post steps" "${check[@]}" "*/*/*/$target" --edges --views --with post=add,gelu
+    step "$target: relu before 8-bit stores" "${check[@]}" "*/*/I8,U8/$target" --edges --with post=add,relu
     step "$target: NaN and infinity" "${check[@]}" "*/*/*/$target" --edges --data nonfinite
     for name in 'conv*' gemm reduce; do
         "$build/bin/random_problems" "${name%\*}" 100 1 >"$build/random-problems.txt"
