@@ -41,8 +41,9 @@ typedef struct gpu_kernel {
     gpu_chip chip;
     bool wide; // index_t has 64 bits; may be set before any size is defined
     bool has_integer_sums;
-    // Blocks that start while the kernel before still runs go wherever there is room. Set this where
-    // they all stay to the end, so that some multiprocessors do not get more than their share.
+    // Blocks that start while the kernel before still runs go wherever there is room. Set this
+    // where they all stay to the end, so that some multiprocessors do not get more than their
+    // share.
     bool needs_even_start;
     int parameters;
 } gpu_kernel;

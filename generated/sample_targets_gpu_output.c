@@ -239,6 +239,7 @@ void sample_gpu_output(gpu_kernel *kernel) {
     km_kernel_fragment(steps, GPU_FLOAT_STEPS, sample_targets_gpu_output_text);
     sample_gpu_constant(kernel, "HAS_FLOAT_STEPS", has_float_steps);
     sample_gpu_constant(kernel, "ROUND_TRUNC", job->round_trunc);
+    sample_gpu_constant(kernel, "OUT_IS_UNSIGNED", job->out == KM_U8);
     sample_gpu_constant(kernel, "HAS_OUT_ZERO", job->out_zero != 0);
     if (job->out_zero != 0)
         sample_gpu_argument(kernel, "OUT_ZERO", job->out_zero);

@@ -19,6 +19,10 @@ KM_FN i32 code_of_real(const km_args *args, float value) {
 #elif KM_SM >= 80 && !HAS_OUT_ZERO
     // This saturates and makes 0 of NaN, and fuses with the packing into one instruction a pair.
     i32 whole;
+    // The addition keeps a relu out of that instruction: CUDA 13.0 would fuse it in for U8 too,
+    // and Hopper rejects the result as illegal.
+    if (OUT_IS_UNSIGNED)
+        value += 0.0f;
     if (ROUND_TRUNC)
         KM_ASM("cvt.rzi.s32.f32 %0, %1;" : "=r"(whole) : "f"(value));
     else
