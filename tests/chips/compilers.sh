@@ -30,8 +30,13 @@ each_variant() {
     echo "$compiled variants compiled for $2"
 }
 
+# Takes the next type that the variant has.
 set_problem() {
-    query=$1/${types[turn++ % 7]}/hip/$variant problem="$2 post=add,gelu,tanh"
+    for _ in "${types[@]}"; do
+        query=$1/${types[turn++ % 7]}/hip/$variant problem="$2 post=add,gelu,tanh"
+        kernmill list "$query" &>/dev/null && break
+    done
+    [[ $query != */FP32/hip/wgmma ]] || problem+=" math=tf32"
 }
 
 by_clang() {
