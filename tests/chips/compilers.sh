@@ -34,6 +34,8 @@ each_variant() {
 set_problem() {
     for _ in "${types[@]}"; do
         query=$1/${types[turn++ % 7]}/hip/$variant problem="$2 post=add,gelu,tanh"
+        # wgmma turns only 16-bit operands, and a weight gradient has both turned.
+        [[ $query != conv_bwd_weight/*/wgmma || $query == *16/hip/* ]] || continue
         kernmill list "$query" &>/dev/null && break
     done
     [[ $query != */FP32/hip/wgmma ]] || problem+=" math=tf32"
