@@ -11,6 +11,8 @@ typedef int i32;
 #define KM_CEIL_DIV(a, b) (((a) + (b)-1) / (b))
 #define KM_WORDS(bytes) KM_CEIL_DIV(bytes, 4)
 #define KM_EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define KM_PRAGMA(text) _Pragma(#text)
+#define KM_EACH_BY(i, count, at_once) KM_PRAGMA(unroll at_once) for (int i = 0; i < (count); i++)
 #define KM_EACH_ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < (count); i++)
 
 // Sums of products: integers wrap.
@@ -22,7 +24,7 @@ typedef int i32;
 #define km_multiply_add km_fma
 #endif
 
-#line 25 "targets/gpu/memory.gpu.in"
+#line 27 "targets/gpu/memory.gpu.in"
 KM_FN void km_read_global(u32 *words, const KM_GLOBAL void *from, int bytes) {
     if (bytes == 16) {
         u32x4 run = *(const KM_GLOBAL u32x4 *)from;
@@ -55,7 +57,7 @@ KM_FN void km_write_global(KM_GLOBAL void *to, const u32 *words, int bytes) {
     }
 }
 
-#line 25 "targets/gpu/memory.gpu.in"
+#line 27 "targets/gpu/memory.gpu.in"
 KM_FN void km_read_shared(u32 *words, const KM_LOCAL void *from, int bytes) {
     if (bytes == 16) {
         u32x4 run = *(const KM_LOCAL u32x4 *)from;
@@ -88,7 +90,7 @@ KM_FN void km_write_shared(KM_LOCAL void *to, const u32 *words, int bytes) {
     }
 }
 
-#line 58 "targets/gpu/memory.gpu.in"
+#line 60 "targets/gpu/memory.gpu.in"
 // Element i of a run whose elements have this many bytes.
 KM_FN u32 km_get_bits(const u32 *words, int i, int bytes) {
     return words[i * bytes / 4] >> (i * bytes % 4 * 8) & 0xffffffffu >> (32 - 8 * bytes);
@@ -117,35 +119,35 @@ KM_FN void km_copy_run(KM_LOCAL void *to, const KM_GLOBAL void *from, int bytes,
 #if KM_SM >= 80
     if (bytes >= 4 && (valid || fill == 0)) {
         u32 address = KM_SHARED_ADDRESS(to), size = valid ? bytes : 0;
-#line 87 "targets/gpu/memory.gpu.in"
+#line 89 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && !cached)
             KM_ASM_ORDERED(
                 "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 87 "targets/gpu/memory.gpu.in"
+#line 89 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && cached)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 87 "targets/gpu/memory.gpu.in"
+#line 89 "targets/gpu/memory.gpu.in"
         if (bytes == 8)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 87 "targets/gpu/memory.gpu.in"
+#line 89 "targets/gpu/memory.gpu.in"
         if (bytes == 4)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 93 "targets/gpu/memory.gpu.in"
+#line 95 "targets/gpu/memory.gpu.in"
         return;
     }
 #endif
-#line 96 "targets/gpu/memory.gpu.in"
+#line 98 "targets/gpu/memory.gpu.in"
     u32 words[4];
     km_read_or_fill(words, from, bytes, valid, fill);
     km_write_shared(to, words, bytes);
