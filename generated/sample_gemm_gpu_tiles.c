@@ -39,9 +39,7 @@ int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double r
 }
 
 km_tensor sample_partial_tensor(const km_job *job) {
-    km_tensor dense = job->tensors[job->post_output];
-    for (int64_t i = dense.rank - 1, stride = 1; i >= 0; stride *= dense.shape[i--])
-        dense.strides[i] = stride;
+    km_tensor dense = gpu_dense(&job->tensors[job->post_output]);
     return dense;
 }
 

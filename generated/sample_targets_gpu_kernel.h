@@ -107,6 +107,14 @@ static inline double gpu_overlap(int count, const double bounds[]) {
     return sqrt(sqrt(sum));
 }
 
+// A tensor without the gaps of a view.
+static inline km_tensor gpu_dense(const km_tensor *tensor) {
+    km_tensor dense = *tensor;
+    for (int64_t i = dense.rank - 1, stride = 1; i >= 0; stride *= dense.shape[i--])
+        dense.strides[i] = stride;
+    return dense;
+}
+
 // Settings are ranked at one of a few batch sizes, so that plans for nearby ones share a kernel.
 static inline int64_t gpu_typical_batch(int64_t batch) {
     return batch < 3 ? 1 : batch < 24 ? 8 : 64;

@@ -169,9 +169,7 @@ static void read_full_operand(gpu_kernel *kernel, int section, int index) {
 // A view of a channel operand is gathered, since its channels need not be neighbours.
 static void read_channel_operand(gpu_kernel *kernel, int section, int index) {
     const km_tensor *operand = &kernel->job->tensors[kernel->job->post[index].tensor];
-    km_tensor dense = *operand;
-    for (int64_t i = dense.rank - 1, stride = 1; i >= 0; stride *= dense.shape[i--])
-        dense.strides[i] = stride;
+    km_tensor dense = gpu_dense(operand);
     operand_axes axes = axes_of(operand, &dense);
     if (axes.same) {
         km_kernel_print(
