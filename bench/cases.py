@@ -62,6 +62,17 @@ class Case:
         sizes = [int(size) for size in self.keys.get(key, default).split(":")[side].split("x")]
         return sizes * len(self.keys["in"].split("x")) if len(sizes) == 1 else sizes
 
+    def line(self, batch: int | None = None, shrink: int = 1) -> str:
+        """For a problem file, with a convolution's batch or a reduction's first axis changed."""
+        keys = dict(self.keys)
+        if self.op.startswith("conv"):
+            keys["n"] = str(batch or max(self.number("n") // shrink, 1))
+        elif self.op == "reduce":
+            first, *others = keys["shape"].split("x")
+            keys["shape"] = "x".join([str(max(int(first) // shrink, 1)), *others])
+        words = (f"{key}={value}" for key, value in keys.items())
+        return " ".join([self.class_name or "-", self.label, *words])
+
     def require_plain(self, *allowed: str) -> None:
         """Refuses keys that change the work, unless they are allowed or at their default."""
         defaults = {"alpha": "1", "beta": "0", "zero": "0", "out_zero": "0", "out": self.type}

@@ -1,0 +1,66 @@
+"""The least time that a case could take, from what the target's main peer can do."""
+
+import json
+import math
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from cases import TYPE_BYTES, Case, Yardstick
+from peers import attempt
+
+# The type whose peak rate stands for one that the peer's hardware or library lacks.
+STAND_INS = {
+    "c": {"FP16": "FP32", "FP8": "FP32", "FP8_FNUZ": "FP32", "I8": "U8"},
+    "hip": {"FP8_FNUZ": "FP16", "U8": "I8"},
+    "opencl": dict.fromkeys(TYPE_BYTES, "FP32"),
+}
+PEAK_SIZES = {"c": 1024, "hip": 8192, "opencl": 2048}
+
+
+class Floors:
+    """Each figure is measured when it is first needed, and kept in `file` if there is one."""
+
+    def __init__(self, yardstick: Callable[[], Yardstick], file: Path | None) -> None:
+        self.yardstick, self.file = yardstick, file
+        self.known: dict[str, float] = (
+            json.loads(file.read_text()) if file and file.exists() else {}
+        )
+
+    def figure(self, name: str, measure: Callable[[], float]) -> float:
+        if name not in self.known:
+            self.keep({name: measure()})
+        return self.known[name]
+
+    def keep(self, figures: dict[str, float]) -> None:
+        self.known |= figures
+        if self.file:
+            self.file.write_text(json.dumps(self.known, indent=1, sort_keys=True))
+
+    def operations_per_microsecond(self, case: Case) -> float:
+        """The rate of a large product in the same type."""
+        type_name = STAND_INS[case.target].get(case.type, case.type)
+        math_key = " math=tf32" * ("math" in case.keys)
+
+        def measure() -> float:
+            size = PEAK_SIZES[case.target]
+            out = {"I8": " out=I32", "FP8": " out=BF16"}.get(type_name, "")
+            problem = f"m={size} n={size} k={size}{out}{math_key}"
+            product = Case("", "", "gemm", "MK_NK_MN", type_name, case.target, problem, 0, 1e9)
+            with ExitStack() as cleanup:
+                timer = attempt(self.yardstick(), product, cleanup)
+                return 2 * size**3 / min(timer(), timer())
+
+        return self.figure(f"operations/us {type_name}{math_key}", measure)
+
+    def bytes_per_microsecond(self, case: Case) -> float:
+        """A CPU's caches serve small problems, so its speed is measured for each size."""
+        power = round(math.log2(max(case.bytes, 1 << 20))) if case.target == "c" else 26
+        name = f"bytes/us 2^{power}"
+        return self.figure(name, lambda: self.yardstick().bytes_per_microsecond(2**power))
+
+    def microseconds(self, case: Case) -> float:
+        moving = case.bytes / self.bytes_per_microsecond(case)
+        computing = case.operations / self.operations_per_microsecond(case)
+        call = self.figure("us/call", lambda: self.yardstick().call_microseconds)
+        return max(moving, computing) + call
