@@ -19,7 +19,6 @@ typedef struct km_module {
     bool ready;
     km_text binary;       // kept on offline devices only
     void *handle, *entry; // the back end's, once loaded
-    void *images;         // OpenCL's
     struct km_module *next;
 } km_module;
 

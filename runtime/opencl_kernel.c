@@ -2,20 +2,7 @@
 #include "opencl_calls.h"
 
 #if KM_WITH_OPENCL
-#include <stdlib.h>
 #include <string.h>
-
-// An image over a workspace is made on its first run and kept: a kernel sees few different ones.
-enum { KEPT_IMAGES = 8 };
-
-typedef struct kept_image {
-    void *buffer, *image;
-} kept_image;
-
-typedef struct kept_images {
-    kept_image list[KEPT_IMAGES];
-    int next;
-} kept_images;
 
 static km_status build(km_device *device, const char *entry, km_module *module) {
     cl_device_id id = device->id;
@@ -77,23 +64,13 @@ km_status km_opencl_load(km_device *device, km_span binary, const char *entry, k
     return build(device, entry, module);
 }
 
-static void drop_image(kept_image *kept) {
-    if (kept->image)
-        km_cl.clReleaseMemObject(kept->image);
-    *kept = (kept_image){0};
-}
-
 void km_opencl_unload(km_device *device, km_module *module) {
     (void)device;
-    kept_images *images = module->images;
-    for (int i = 0; images && i < KEPT_IMAGES; i++)
-        drop_image(&images->list[i]);
-    free(images);
     if (module->entry)
         km_cl.clReleaseKernel(module->entry);
     if (module->handle)
         km_cl.clReleaseProgram(module->handle);
-    module->handle = module->entry = module->images = NULL;
+    module->handle = module->entry = NULL;
 }
 
 // Some drivers make no image over a sub-buffer, so an image covers the whole buffer.
@@ -120,39 +97,16 @@ km_status km_opencl_make_image(km_device *device, void *memory, void **image) {
     return km_cl_check(result, "make an image");
 }
 
-// A kept image holds on to its buffer, so no other buffer can come to have the same handle.
-static km_status find_image(km_device *device, km_module *module, cl_mem buffer, cl_mem *image) {
-    if (!module->images)
-        module->images = calloc(1, sizeof(kept_images));
-    kept_images *images = module->images;
-    if (!images)
-        return KM_OUT_OF_MEMORY();
-    for (kept_image *kept = images->list; kept < images->list + KEPT_IMAGES; kept++)
-        if (kept->image && kept->buffer == buffer) {
-            *image = kept->image;
-            return KM_OK;
-        }
-    kept_image *kept = &images->list[images->next];
-    images->next = (images->next + 1) % KEPT_IMAGES;
-    drop_image(kept);
-    kept->buffer = buffer;
-    km_status status = km_opencl_make_image(device, buffer, &kept->image);
-    *image = kept->image;
-    return status;
-}
-
-static km_status view_as_image(km_device *device, km_module *module, const km_argument *argument,
-                               cl_mem *memory, cl_ulong *offset) {
+static km_status view_as_image(km_device *device, const km_argument *argument, cl_mem *memory,
+                               cl_ulong *offset) {
     size_t origin = 0, pixels = *(const size_t *)argument->data;
     km_cl.clGetMemObjectInfo(*memory, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
     *offset += origin;
     if (*offset / KM_PIXEL_BYTES + pixels > device->info.image_buffer_pixels)
         return KM_FAIL(KM_UNSUPPORTED,
-                       "the device's images reach only %llu MiB into a buffer: put the workspace "
-                       "and packed memory nearer its start",
+                       "the device's images reach only %llu MiB into a buffer: put the packed "
+                       "memory nearer its start",
                        (unsigned long long)device->info.image_buffer_pixels * KM_PIXEL_BYTES >> 20);
-    if (!argument->image)
-        return find_image(device, module, whole_buffer(*memory), memory);
     *memory = argument->image;
     return KM_OK;
 }
@@ -170,7 +124,7 @@ static km_status set_argument(km_device *device, km_module *module, const km_arg
     cl_mem memory = slots[argument->slot].memory;
     cl_ulong offset = slots[argument->slot].offset;
     if (argument->kind == KM_IMAGE_ARGUMENT)
-        KM_TRY(view_as_image(device, module, argument, &memory, &offset));
+        KM_TRY(view_as_image(device, argument, &memory, &offset));
     KM_TRY(set_value(module, index, sizeof(cl_mem), (const void *)&memory));
     return set_value(module, index, sizeof offset, &offset);
 }

@@ -93,6 +93,13 @@ static km_buffer advanced(km_buffer buffer, size_t bytes) {
 
 typedef enum which_steps { ALL_STEPS, PACKING_STEPS, OTHER_STEPS } which_steps;
 
+static bool is_among(which_steps which, const km_steps *steps, const km_step *step) {
+    if (which == ALL_STEPS)
+        return !step->reads_image;
+    bool is_replaced = step + 1 < steps->list + steps->count && step[1].reads_image;
+    return step->packing == (which == PACKING_STEPS) && !is_replaced;
+}
+
 static km_status run_steps(const km_plan *plan, const km_steps *steps, which_steps which,
                            const km_buffer tensors[], km_buffer workspace, km_buffer packed,
                            void *stream) {
@@ -103,7 +110,7 @@ static km_status run_steps(const km_plan *plan, const km_steps *steps, which_ste
                                                       steps->regions[i].offset);
     slots[KM_SCRATCH_SLOT] = advanced(workspace, steps->workspace_bytes);
     for (const km_step *step = steps->list; step < steps->list + steps->count; step++)
-        if (which == ALL_STEPS || step->packing == (which == PACKING_STEPS))
+        if (is_among(which, steps, step))
             KM_TRY(
                 plan->device->backend->run(plan->device, step, slots, steps->slot_count, stream));
     return KM_OK;
@@ -149,7 +156,7 @@ static km_status set_images(km_plan *plan, void *packed) {
             if (at->image)
                 backend->release(plan->device, at->image);
             at->image = NULL;
-            if (packed && at->kind == KM_IMAGE_ARGUMENT && steps->regions[at->slot].packed)
+            if (packed && at->kind == KM_IMAGE_ARGUMENT)
                 KM_TRY(backend->make_image(plan->device, packed, &at->image));
         }
     return KM_OK;

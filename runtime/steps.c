@@ -189,6 +189,9 @@ void km_kernel_tensor_map(km_steps *steps, const km_tensor_map *map) {
 
 void km_kernel_image(km_steps *steps, int slot, size_t pixels) {
     add_argument(steps, KM_IMAGE_ARGUMENT, slot, &pixels, sizeof pixels);
+    km_step *step = latest_step(steps);
+    if (step)
+        step->reads_image = true;
 }
 
 void km_kernel_launch(km_steps *steps, const km_launch *launch) {

@@ -29,6 +29,7 @@ typedef struct km_piece {
 
 typedef struct km_step {
     bool packing;
+    bool reads_image; // so it runs only in a packed plan, in place of the step before it
     km_cpu_step cpu;
     int workers; // the threads that it is worth waking
 

@@ -195,8 +195,9 @@ typedef struct km_tensor_map {
 } km_tensor_map;
 
 KM_API void km_kernel_tensor_map(km_steps *steps, const km_tensor_map *map);
-// A workspace or packed slot as two OpenCL arguments: an image1d_buffer_t of four 32-bit words a
-// pixel, and the ulong byte offset of the slot in it.
+// A packed slot as two OpenCL arguments: an image1d_buffer_t of four 32-bit words a pixel, and the
+// ulong byte offset of the slot in it. Only km_plan_pack makes images, so this kernel runs only in
+// a packed plan, where it replaces the step before it.
 KM_API void km_kernel_image(km_steps *steps, int slot, size_t pixels);
 
 typedef struct km_launch {

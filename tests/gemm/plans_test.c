@@ -1,4 +1,4 @@
-// What GEMM plans cost besides their runs: compilations, and images.
+// What GEMM plans cost besides their runs: compilations, images and workspace.
 #include "../runtime/support.h"
 #include "kernmill_catalog.h"
 #include "plan.h"
@@ -87,7 +87,15 @@ TEST(a_hundred_sizes_cost_a_handful_of_compilations) {
     }
 }
 
-TEST(a_packed_texture_product_makes_no_image_as_it_runs) {
+static int count_images(const km_plan *plan) {
+    int count = 0;
+    for (int i = 0; i < plan->steps.count; i++)
+        for (const km_argument *at = plan->steps.list[i].arguments; at; at = at->next)
+            count += at->image != NULL;
+    return count;
+}
+
+TEST(only_packing_makes_an_image) {
     km_device *device;
     if (km_device_open(KM_OPENCL, KM_DEFAULT_DEVICE, NULL, &device) != KM_OK)
         skip();
@@ -95,27 +103,48 @@ TEST(a_packed_texture_product_makes_no_image_as_it_runs) {
     assert_ok(km_plan_prepare(plan));
     enum { A, B, D, WORKSPACE, PACKED, BUFFERS };
     km_buffer buffers[BUFFERS];
-    for (int i = 0; i < BUFFERS; i++) {
+    for (int i = 0; i < BUFFERS; i++)
         assert_ok(km_buffer_allocate(device, km_plan_describe(plan)->workspace_bytes, &buffers[i]));
-        assert_ok(km_buffer_write(device, buffers[i], &(float){3.0F + (float)i}, sizeof(float)));
+    for (int packs = 0; packs < 2; packs++) {
+        for (int i = 0; i < BUFFERS; i++)
+            assert_ok(
+                km_buffer_write(device, buffers[i], &(float){3.0F + (float)i}, sizeof(float)));
+        if (packs)
+            assert_ok(km_plan_pack(plan, buffers, buffers[PACKED], NULL));
+        assert_ok(km_plan_run(plan, buffers, buffers[WORKSPACE], NULL));
+        assert_int_equal(count_images(plan), packs);
+        float product = 0;
+        assert_ok(km_buffer_read(device, &product, buffers[D], sizeof product));
+        assert_true(product == 12);
     }
-    assert_ok(km_plan_pack(plan, buffers, buffers[PACKED], NULL));
-    assert_ok(km_plan_run(plan, buffers, buffers[WORKSPACE], NULL));
-    for (const km_module *module = device->modules; module; module = module->next)
-        assert_null(module->images);
-    float product = 0;
-    assert_ok(km_buffer_read(device, &product, buffers[D], sizeof product));
-    assert_true(product == 12);
     km_plan_destroy(plan);
     for (int i = 0; i < BUFFERS; i++)
         km_buffer_free(device, buffers[i]);
     km_device_close(device);
 }
 
+TEST(plans_keep_within_a_cap_on_workspace) {
+    km_device *device;
+    assert_ok(km_device_open_offline(KM_OPENCL, "sm_90", NULL, &device));
+    const char *problem = "m=250 n=250 k=4001", *reshaped = "gemm/NN/FP16/opencl/reshaped";
+    km_plan *plan = plan_or_skip(device, reshaped, problem);
+    km_plan_destroy(plan);
+    km_plan_options options = {.cap_workspace = true, .max_workspace_bytes = 1 << 20};
+    assert_int_equal(km_plan_create(&kernmill_catalog, device, reshaped, problem, &options, &plan),
+                     KM_UNSUPPORTED);
+    assert_non_null(strstr(km_last_error(), "over the cap"));
+    assert_ok(
+        km_plan_create(&kernmill_catalog, device, "gemm/NN/FP16/opencl", problem, &options, &plan));
+    assert_in_range(km_plan_describe(plan)->workspace_bytes, 0, options.max_workspace_bytes);
+    km_plan_destroy(plan);
+    km_device_close(device);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_hundred_sizes_cost_a_handful_of_compilations),
-        cmocka_unit_test(a_packed_texture_product_makes_no_image_as_it_runs),
+        cmocka_unit_test(only_packing_makes_an_image),
+        cmocka_unit_test(plans_keep_within_a_cap_on_workspace),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
