@@ -7,6 +7,7 @@
 ---@class PostStep
 ---@field name string
 ---@field value string
+---@field t? string a term that `value` uses more than once
 ---@field constants? integer
 ---@field operand? "bias"|"full"
 ---@field exact? string the same over 32-bit integers, used while no float step came before
@@ -29,8 +30,9 @@ return {
     { name = "lrelu", constants = 1, value = "IF_POSITIVE(v, v, a * v)" },
     { name = "elu", constants = 1, value = "IF_POSITIVE(v, v, a * EXPM1(v))" },
     { name = "softrelu", value = "MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))" },
-    { name = "sigmoid", value = "NUMBER(1) / (NUMBER(1) + EXP(-v))" },
-    { name = "silu", value = "v / (NUMBER(1) + EXP(-v))" },
+    -- EXP(-v) would overflow where these two are tiny, but not yet zero.
+    { name = "sigmoid", t = "EXP(-ABS(v))", value = "IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t)" },
+    { name = "silu", t = "EXP(NUMBER(-0.5) * ABS(v))", value = "IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t)" },
     { name = "tanh", value = "TANH(v)" },
     { name = "gelu", value = "NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)" },
     { name = "hardswish", value = "v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))" },

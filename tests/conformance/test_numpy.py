@@ -158,6 +158,14 @@ def test_unary_step(kernmill, side, step):
 
 
 @SIDES
+@pytest.mark.parametrize("step", ["sigmoid", "silu"])
+def test_tiny_results_are_not_lost(kernmill, side, step):
+    x = np.linspace(-108, -80, 400, dtype=np.float32).reshape(1, 20, 20)
+    y = apply_post(kernmill, side, step, x)
+    np.testing.assert_allclose(y, UNARY[step](x.astype(float)), rtol=1e-5, atol=2**-149)
+
+
+@SIDES
 @pytest.mark.parametrize("step", BINARY)
 def test_binary_step_in_each_form(kernmill, side, step):
     x, operands = noise(0, 1, 6, 5), [noise(1, 1, 6, 5), noise(2, 5), noise(3, 1)]
