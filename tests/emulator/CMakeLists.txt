@@ -40,11 +40,3 @@ kernmill_cmocka_test(emulator_math SOURCES math_test.c LIBRARIES kernmill_emulat
 kernmill_add_kernels(emulator_probe_kernels KERNELS divide gemm/NT/FP16,BF16/hip/general
   TEMPLATES templates CLI emulator_probes)
 kernmill_shell_tests(emulated.sh)
-
-# The worked examples of tests/conformance, but for the long sums.
-foreach(pair reported:sm_80 stores:sm_89 stores:gfx942 sums:gfx1100)
-  string(REPLACE ":" ";" pair ${pair})
-  list(POP_FRONT pair topic arch)
-  kernmill_test(${topic}.${arch} COMMAND "${CMAKE_COMMAND}" -E env "BUILD=${PROJECT_BINARY_DIR}"
-    "${CMAKE_CURRENT_SOURCE_DIR}/run" ${arch} $<TARGET_FILE:test_${topic}> hip "*" "long_*")
-endforeach()

@@ -68,15 +68,19 @@ conform() {
 }
 
 test_conversions() {
-    conform stores gfx1100 sm_89
+    conform stores gfx1100 sm_89 sm_90
     [[ ! ${KERNMILL_FULL:-} ]] || conform stores gfx90a gfx942 gfx950 gfx1030 gfx1201 sm_80
 }
 
-test_sums() { emulate sm_80 "$BINARY_FOLDER/tests/conformance/test_sums" hip '*' 'long_*'; }
+test_sums() {
+    for arch in sm_80 gfx1100; do
+        emulate $arch "$BINARY_FOLDER/tests/conformance/test_sums" hip '*' 'long_*'
+    done
+}
 
 test_reported_cases() {
-    conform reported gfx942
-    [[ ! ${KERNMILL_FULL:-} ]] || conform reported gfx1030 gfx1100 gfx1201 sm_80
+    conform reported gfx942 sm_80
+    [[ ! ${KERNMILL_FULL:-} ]] || conform reported gfx1030 gfx1100 gfx1201
 }
 
 # This catalog's FP16 rows have wrong layouts, and its BF16 rows the right ones.

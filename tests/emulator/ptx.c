@@ -39,6 +39,17 @@ static void multiply_halves(const ptx *instruction, uint64_t v[]) {
     }
 }
 
+static void combine_shorts(const ptx *instruction, uint64_t v[]) {
+    v[0] = 0;
+    for (int shift = 0; shift < 32; shift += 16) {
+        int a = (int16_t)(v[1] >> shift), b = (int16_t)(v[2] >> shift);
+        v[0] |= (uint64_t)(uint16_t)(instruction->opcode[0] == 'a' ? a + b
+                                     : a > b                       ? a
+                                                                   : b)
+                << shift;
+    }
+}
+
 // Of a pair, the first source goes to the upper half.
 static void narrow(const ptx *instruction, uint64_t v[]) {
     format to = narrow_format(instruction);
@@ -127,6 +138,8 @@ static const struct {
     {"max.NaN.f32", 80, extreme_or_nan},
     {"min.NaN.f32", 80, extreme_or_nan},
     {"mul.rn.f16x2", 53, multiply_halves},
+    {"add.s16x2", 90, combine_shorts},
+    {"max.s16x2", 90, combine_shorts},
     {"dp4a.", 61, dot_bytes},
     {"prmt.b32", 0, permute_bytes},
     {"cp.async.ca.shared", 80, start_copy},

@@ -28,6 +28,16 @@ template <class T, int count> using emulated_vector = T __attribute__((ext_vecto
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_ds_bpermute emulated_amd_permute
 
+static inline unsigned __builtin_amdgcn_perm(unsigned high, unsigned low, unsigned choice) {
+    if (choice & 0xf8f8f8f8)
+        emulated_refuse("permutes of signs and constants are not emulated");
+    unsigned long long bytes = (unsigned long long)high << 32 | low;
+    unsigned chosen = 0;
+    for (int shift = 0; shift < 32; shift += 8)
+        chosen |= (bytes >> 8 * (choice >> shift & 7) & 0xff) << shift;
+    return chosen;
+}
+
 // AMD's only inline assembly is empty.
 #define EMULATED_PTX(text, inputs, outputs) static_assert(sizeof(text) == 1)
 
