@@ -76,6 +76,10 @@ static km_buffer buffer_of(const dl_tensor *tensor) {
     return (km_buffer){tensor->data, tensor->byte_offset};
 }
 
+static uintptr_t address_of(const dl_tensor *tensor) {
+    return (uintptr_t)tensor->data + tensor->byte_offset;
+}
+
 static bool is_on_gpu(const dl_tensor *tensor) {
     int place = tensor->device_type;
     return place == DL_CUDA || place == DL_ROCM || place == DL_MANAGED;
@@ -94,6 +98,31 @@ static km_type type_of(const dl_tensor *tensor) {
            (codes[type] != tensor->code || 8 * km_type_size(type) != tensor->bits))
         type++;
     return type;
+}
+
+// PyTorch can put off a negation, and DLPack has no way to say so.
+static bool is_negated(PyObject *object) {
+    static PyObject *name;
+    name = name ? name : PyUnicode_InternFromString("is_neg");
+    PyObject *answer = PyObject_CallMethodObjArgs(object, name, NULL);
+    if (!answer)
+        PyErr_Clear();
+    Py_XDECREF(answer);
+    return answer == Py_True;
+}
+
+// Raises BufferError, as a library does for an array that it cannot export, where a copy would do.
+static bool holds_its_values(PyObject *object, const array *given) {
+    const dl_tensor *tensor = &given->tensor;
+    size_t bytes = tensor->bits > 8 ? tensor->bits / 8 : 1;
+    bool is_absent = !tensor->data;
+    for (int i = 0; is_absent && i < tensor->rank; i++)
+        is_absent = tensor->shape[i] > 0;
+    const char *fault = is_absent                               ? "has no memory"
+                        : address_of(tensor) & (bytes - 1)      ? "is not aligned to its elements"
+                        : given->exchange && is_negated(object) ? "is a negated view"
+                                                                : NULL;
+    return !fault || PyErr_Format(PyExc_BufferError, "cannot use an array that %s", fault);
 }
 
 // Gives the end of what it wrote, or NULL.
@@ -128,9 +157,11 @@ PyObject *fingerprint(PyObject *module, PyObject *list) {
         array given = {0};
         if (object == Py_None)
             *end++ = -1;
+        else if (view(object, &given) && holds_its_values(object, &given))
+            end = add_form(&given, end);
         else
-            end = view(object, &given) ? add_form(&given, end) : NULL;
-        addresses |= (uintptr_t)given.tensor.data + given.tensor.byte_offset;
+            end = NULL;
+        addresses |= address_of(&given.tensor);
         Py_XDECREF(given.capsule);
     }
     words[0] = addresses % 16 == 0;
@@ -150,7 +181,7 @@ static PyObject *run_and_wait(km_device *device, const km_plan *plan, const km_b
         status = km_device_wait(device);
     km_buffer_free(device, workspace);
     PyEval_RestoreThread(thread);
-    return status == KM_OK ? Py_NewRef(Py_None) : raise_status(status);
+    return none_or_raise(status);
 }
 
 static void fail_to_allocate(void *user, const char *kind, const char *message) {
@@ -175,10 +206,11 @@ static PyObject *enqueue(const km_plan *plan, const km_buffer tensors[], const a
     PyEval_RestoreThread(thread);
     if (workspace && workspace->release)
         workspace->release(workspace);
-    return status == KM_OK ? Py_NewRef(Py_None) : raise_status(status);
+    return none_or_raise(status);
 }
 
-PyObject *run_on_arrays(km_device *device, const km_plan *plan, PyObject *list) {
+PyObject *run_on_arrays(held_plan *held, PyObject *list) {
+    const km_plan *plan = held->plan;
     array arrays[KM_MAX_TENSORS];
     km_buffer tensors[KM_MAX_TENSORS];
     int count = 0;
@@ -192,8 +224,29 @@ PyObject *run_on_arrays(km_device *device, const km_plan *plan, PyObject *list) 
     bool has_stream = arrays->exchange && is_on_gpu(&arrays->tensor);
     PyObject *result = !viewed      ? NULL
                        : has_stream ? enqueue(plan, tensors, arrays)
-                                    : run_and_wait(device, plan, tensors);
+                                    : run_and_wait(held->device, plan, tensors);
     for (int i = 0; i < count; i++)
         Py_XDECREF(arrays[i].capsule);
     return result;
+}
+
+// No op of the package has more than one constant.
+PyObject *pack_array(held_plan *held, PyObject *weights) {
+    array given;
+    if (!view(weights, &given)) {
+        Py_XDECREF(given.capsule);
+        return NULL;
+    }
+    km_buffer tensors[KM_MAX_TENSORS];
+    for (int i = 0; i < KM_MAX_TENSORS; i++)
+        tensors[i] = buffer_of(&given.tensor);
+    size_t bytes = km_plan_describe(held->plan)->packed_bytes;
+    km_status status =
+        held->packed.memory ? KM_OK : km_buffer_allocate(held->device, bytes, &held->packed);
+    if (status == KM_OK)
+        status = km_plan_pack(held->plan, tensors, held->packed, NULL);
+    if (status == KM_OK)
+        status = km_device_wait(held->device);
+    Py_XDECREF(given.capsule);
+    return none_or_raise(status);
 }

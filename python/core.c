@@ -4,14 +4,6 @@
 #define DEVICE "kernmill.device"
 #define PLAN "kernmill.plan"
 
-PyObject *raise_status(km_status status) {
-    PyObject *kind = status == KM_INVALID       ? PyExc_ValueError
-                     : status == KM_UNSUPPORTED ? PyExc_NotImplementedError
-                     : status == KM_NO_MEMORY   ? PyExc_MemoryError
-                                                : PyExc_RuntimeError;
-    return PyErr_Format(kind, "%s", km_last_error());
-}
-
 static PyObject *tuple_of(const int64_t values[], int count) {
     PyObject *tuple = PyTuple_New(count);
     for (int i = 0; tuple && i < count; i++) {
@@ -42,7 +34,7 @@ static PyObject *names(PyObject *module, PyObject *arguments) {
     if (status == KM_OK)
         return list;
     Py_XDECREF(list);
-    return raise_status(status);
+    return none_or_raise(status);
 }
 
 static void close_device(PyObject *capsule) {
@@ -58,20 +50,33 @@ static PyObject *open_device(PyObject *module, PyObject *arguments) {
     km_device *device;
     km_status status =
         km_device_open(gpu < 0 ? KM_C : KM_HIP, gpu < 0 ? 0 : gpu, &options, &device);
-    return status == KM_OK ? PyCapsule_New(device, DEVICE, close_device) : raise_status(status);
+    return status == KM_OK ? PyCapsule_New(device, DEVICE, close_device) : none_or_raise(status);
 }
 
 static void destroy_plan(PyObject *capsule) {
-    km_plan_destroy(PyCapsule_GetPointer(capsule, PLAN));
+    held_plan *held = PyCapsule_GetPointer(capsule, PLAN);
+    km_buffer_free(held->device, held->packed);
+    km_plan_destroy(held->plan);
+    PyMem_Free(held);
+}
+
+static PyObject *hold(km_plan *plan, km_device *device) {
+    held_plan *held = PyMem_Malloc(sizeof *held);
+    if (!held) {
+        km_plan_destroy(plan);
+        return PyErr_NoMemory();
+    }
+    *held = (held_plan){.plan = plan, .device = device};
+    return PyCapsule_New(held, PLAN, destroy_plan);
 }
 
 static PyObject *create_plan(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule;
     const char *query, *problem, *tuning_path;
-    int specialize, aligned;
-    if (!PyArg_ParseTuple(arguments, "Ossizp", &capsule, &query, &problem, &specialize,
-                          &tuning_path, &aligned))
+    int specialize, aligned, will_pack;
+    if (!PyArg_ParseTuple(arguments, "Ossizpp", &capsule, &query, &problem, &specialize,
+                          &tuning_path, &aligned, &will_pack))
         return NULL;
     km_device *device = PyCapsule_GetPointer(capsule, DEVICE);
     if (!device)
@@ -79,50 +84,61 @@ static PyObject *create_plan(PyObject *module, PyObject *arguments) {
     km_tuning *tuning = NULL;
     km_plan *plan = NULL;
     km_status status = tuning_path ? km_tuning_read(tuning_path, &tuning) : KM_OK;
-    km_plan_options options = {
-        .specialize = (km_specialize)specialize, .tuning = tuning, .aligned_only = aligned};
+    km_plan_options options = {.specialize = (km_specialize)specialize,
+                               .tuning = tuning,
+                               .aligned_only = aligned,
+                               .will_pack = will_pack};
     if (status == KM_OK)
         status = km_plan_create(&kernmill_catalog, device, query, problem, &options, &plan);
     km_tuning_destroy(tuning);
-    PyObject *made = plan ? PyCapsule_New(plan, PLAN, destroy_plan) : raise_status(status);
-    if (made)
-        PyCapsule_SetContext(made, device); // which the plan keeps alive
-    return made;
+    return plan ? hold(plan, device) : none_or_raise(status);
 }
 
 static PyObject *describe_plan(PyObject *module, PyObject *capsule) {
+    static const char *const roles[] = {
+        [KM_INPUT] = "input", [KM_CONSTANT] = "constant", [KM_OUTPUT] = "output"};
     (void)module;
-    const km_plan *plan = PyCapsule_GetPointer(capsule, PLAN);
-    if (!plan)
+    const held_plan *held = PyCapsule_GetPointer(capsule, PLAN);
+    if (!held)
         return NULL;
-    const km_plan_info *info = km_plan_describe(plan);
+    const km_plan_info *info = km_plan_describe(held->plan);
     PyObject *tensors = PyList_New(0);
     for (const km_tensor *t = info->tensors; tensors && t < info->tensors + info->tensor_count; t++)
-        append(&tensors, Py_BuildValue("sNssNN", t->name, PyBool_FromLong(t->role == KM_OUTPUT),
-                                       km_type_name(t->type), t->axes, tuple_of(t->shape, t->rank),
-                                       tuple_of(t->strides, t->rank)));
+        append(&tensors,
+               Py_BuildValue("ssssNN", t->name, roles[t->role], km_type_name(t->type), t->axes,
+                             tuple_of(t->shape, t->rank), tuple_of(t->strides, t->rank)));
     return Py_BuildValue("ssKN", info->name, info->problem,
                          (unsigned long long)info->workspace_bytes, tensors);
 }
 
 static PyObject *prepare_plan(PyObject *module, PyObject *capsule) {
     (void)module;
-    km_plan *plan = PyCapsule_GetPointer(capsule, PLAN);
-    if (!plan)
+    const held_plan *held = PyCapsule_GetPointer(capsule, PLAN);
+    if (!held)
         return NULL;
     PyThreadState *thread = PyEval_SaveThread();
-    km_status status = km_plan_prepare(plan);
+    km_status status = km_plan_prepare(held->plan);
     PyEval_RestoreThread(thread);
-    return status == KM_OK ? Py_NewRef(Py_None) : raise_status(status);
+    return none_or_raise(status);
+}
+
+// Calls `action` with the two arguments: a plan, and anything.
+static PyObject *with_plan(PyObject *arguments, PyObject *(*action)(held_plan *, PyObject *)) {
+    PyObject *capsule, *other;
+    if (!PyArg_UnpackTuple(arguments, NULL, 2, 2, &capsule, &other))
+        return NULL;
+    held_plan *held = PyCapsule_GetPointer(capsule, PLAN);
+    return held ? action(held, other) : NULL;
+}
+
+static PyObject *pack_plan(PyObject *module, PyObject *arguments) {
+    (void)module;
+    return with_plan(arguments, pack_array);
 }
 
 static PyObject *run_plan(PyObject *module, PyObject *arguments) {
     (void)module;
-    PyObject *capsule, *arrays;
-    if (!PyArg_UnpackTuple(arguments, "run_plan", 2, 2, &capsule, &arrays))
-        return NULL;
-    const km_plan *plan = PyCapsule_GetPointer(capsule, PLAN);
-    return plan ? run_on_arrays(PyCapsule_GetContext(capsule), plan, arrays) : NULL;
+    return with_plan(arguments, run_on_arrays);
 }
 
 static PyMethodDef functions[] = {{"names", names, METH_VARARGS, NULL},
@@ -130,6 +146,7 @@ static PyMethodDef functions[] = {{"names", names, METH_VARARGS, NULL},
                                   {"create_plan", create_plan, METH_VARARGS, NULL},
                                   {"describe_plan", describe_plan, METH_O, NULL},
                                   {"prepare_plan", prepare_plan, METH_O, NULL},
+                                  {"pack_plan", pack_plan, METH_VARARGS, NULL},
                                   {"run_plan", run_plan, METH_VARARGS, NULL},
                                   {"fingerprint", fingerprint, METH_O, NULL},
                                   {0}};

@@ -48,6 +48,12 @@ def given(form: Form | None) -> Form:
     return form
 
 
+def type_name(dtype: object) -> str:
+    """kernmill's name for a NumPy or PyTorch type. Anything else stays as it is spelled."""
+    spelled = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    return next((name for name, theirs in DTYPES.items() if theirs == spelled), spelled)
+
+
 def place_name(gpu: int) -> str:
     return "the CPU" if gpu == CPU else f"GPU {gpu}"
 
@@ -72,6 +78,11 @@ class Library:
     def copy(self, source: Array, target: Array) -> None:
         np.from_dlpack(target)[...] = np.from_dlpack(source)
 
+    def plain_copy(self, array: Array) -> Array:
+        """Aligned, in the machine's byte order, and with nothing put off."""
+        is_numpy = isinstance(array, np.ndarray)
+        return np.array(array, array.dtype.newbyteorder("=")) if is_numpy else array
+
     def mark_changed(self, array: Array) -> None:
         pass
 
@@ -92,6 +103,10 @@ class Torch(Library):
 
     def copy(self, source: Array, target: Array) -> None:
         self._tensor(target).copy_(self._tensor(source))
+
+    def plain_copy(self, array: Array) -> Array:
+        is_freed = not array.data_ptr() and not array._is_zerotensor()  # PyTorch would crash
+        return array if is_freed else array.detach().clone()
 
     def mark_changed(self, array: Array) -> None:
         """So that autograd refuses to use the old values that it may have saved."""

@@ -85,7 +85,9 @@ def _is_packed_inside(tensor: Tensor, strides: Sizes) -> bool:
     return [s for s, extent in zip(strides, tensor.shape, strict=True) if extent > 1][-1] == 1
 
 
-def bind(task: Task, library: Library, threads: int, forms: Forms, aligned: bool) -> Call:
+def bind(
+    task: Task, library: Library, threads: int, forms: Forms, aligned: bool, will_pack: bool = False
+) -> Call:
     """The prepared plan for arrays of these forms. An output that is None will be made."""
     gpu, type, *_ = given(forms[0])
     if type in (None, "I32"):
@@ -101,6 +103,7 @@ def bind(task: Task, library: Library, threads: int, forms: Forms, aligned: bool
         threads=threads if gpu == CPU else 0,
         specialize=options.specialize,
         aligned_only=aligned,
+        will_pack=will_pack,
     )
     plan = dense = make_plan(problem)
     check_count(dense, len(forms))
@@ -131,10 +134,8 @@ def _bound(task: Task, library: Library, threads: int, fingerprint: bytes) -> Ca
     return bind(task, library, threads, *read_forms(fingerprint))
 
 
-def call(task: Task, arrays: list[Array]) -> Array:
-    """Takes arrays in the plan's order, and gives the output. It may change the list."""
-    library = library_of(type(arrays[0]))
-    plan, output, fresh = _bound(task, library, library.threads(), _core.fingerprint(arrays))
+def _run(bound: Call, library: Library, arrays: list[Array]) -> Array:
+    plan, output, fresh = bound
     out = arrays[output]
     for index, make in fresh:
         source, arrays[index] = arrays[index], make()
@@ -147,3 +148,56 @@ def call(task: Task, arrays: list[Array]) -> Array:
         library.copy(arrays[output], out)
     library_of(type(out)).mark_changed(out)
     return out
+
+
+def _call_on_copies(task: Task, arrays: list[Array]) -> Array:
+    copies = [None if a is None else library_of(type(a)).plain_copy(a) for a in arrays]
+    _core.fingerprint(copies)  # raises again where a copy is no better
+    result = call(task, copies.copy())
+    for array, copy in zip(arrays, copies, strict=True):
+        if copy is result is not array:
+            array[...] = result
+            return array
+    return result
+
+
+def call(task: Task, arrays: list[Array], packer: "Packer | None" = None) -> Array:
+    """Takes arrays in the plan's order, and gives the output. It may change the list."""
+    library = library_of(type(arrays[0]))
+    try:
+        fingerprint = _core.fingerprint(arrays)
+    except BufferError:
+        return _call_on_copies(task, arrays)
+    if packer:
+        bound, arrays[1] = packer.bound(task, library, fingerprint, arrays[1])
+    else:
+        bound = _bound(task, library, library.threads(), fingerprint)
+    return _run(bound, library, arrays)
+
+
+class Packer:
+    """Keeps one layer's latest plan, packed with its weights, which are a PyTorch tensor."""
+
+    def __init__(self) -> None:
+        self._latest: tuple[object, Array, tuple[Call, Array]] | None = None
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        return Packer, ()
+
+    def bound(
+        self, task: Task, library: Library, fingerprint: bytes, w: Array
+    ) -> tuple[Call, Array]:
+        """The call, and the weights as it takes them."""
+        threads, latest = library.threads(), self._latest
+        key = task, threads, fingerprint, w.data_ptr(), None if w.is_inference() else w._version
+        if latest and latest[0] == key:
+            return latest[2]
+        bound = bind(task, library, threads, *read_forms(fingerprint), will_pack=True)
+        kept = laid_out = w.detach()  # so that no other weights can get this address
+        fresh = dict(bound.fresh)
+        if make := fresh.pop(1, None):
+            library.copy(w, laid_out := make())
+        _core.pack_plan(bound.plan, laid_out)
+        found = bound._replace(fresh=list(fresh.items())), laid_out
+        self._latest = key, kept, found
+        return found

@@ -2,10 +2,11 @@
 
 import functools
 import operator
+import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from ._arrays import Array, Form, Forms, Sizes, given
+from ._arrays import Array, Form, Forms, Sizes, given, type_name
 from ._call import Describe, Options, Request, Task, call
 from ._plan import Specialize
 
@@ -19,7 +20,7 @@ class Common(TypedDict, total=False):
     post: str  # as in a problem: "relu", "mul@channel,clamp:0:6"
     operands: Sequence[Array]  # p0, p1...
     out: Array
-    out_type: str  # "FP32", "I32"...; the input's type unless `out` has another
+    out_type: Any  # "I32" or a dtype; by default that of `out`, else the input's
     keys: str  # any other words of a problem: "zero=128 round=trunc"
     specialize: Specialize
 
@@ -30,7 +31,7 @@ def _task(
     settings: Hashable,
     has_bias: bool = False,
     post: str | None = None,
-    out_type: str | None = None,
+    out_type: Hashable = None,
     keys: str = "",
     specialize: Specialize = None,
     **unknown: object,
@@ -38,17 +39,32 @@ def _task(
     if unknown:
         valid = ", ".join(Common.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; every op takes {valid}")
+    if view := re.search(r"\S*(strides|plane)=", keys, re.IGNORECASE):
+        raise ValueError(f"keys cannot hold {view[0]}: pass a view of an array, or use a Plan")
     post = "".join((post or "").split())
     if has_bias and "bias" not in post.lower().split(","):
         post = f"bias,{post}".rstrip(",")
-    return Task(describe, settings, Options(post, out_type, keys, specialize))
+    return Task(
+        describe,
+        settings,
+        Options(post, type_name(out_type) if out_type else None, keys, specialize),
+    )
+
+
+def _check_common(common: Any) -> None:
+    if not isinstance(common.get("operands", ()), list | tuple):
+        raise TypeError("operands must be a list of arrays, even if there is one")
+    if isinstance(common.get("post"), list | tuple):
+        raise TypeError('post must be one string, such as "add,relu"')
 
 
 def _run(describe: Describe, settings: Hashable, arrays: list[Array], common: Any) -> Array:
     arrays.append(common.pop("out", None))
     if (bias := common.pop("bias", None)) is not None:
         arrays.append(bias)
-    arrays.extend(common.pop("operands", ()))
+    if common:
+        _check_common(common)
+        arrays.extend(common.pop("operands", ()))
     return call(_task(describe, settings, bias is not None, **common), arrays)
 
 
@@ -101,14 +117,14 @@ def describe_conv(forms: Forms, conv: Convolution) -> Request:
     weights = forms[2 if for_weight else 1]
     if given(forms[0])[3][1] == 1 if conv.channels_last is None else conv.channels_last:
         layout = f"N{image}GC"
-    elif weights and is_only_channels_last(weights[2], weights[3]):
+    elif weights and _is_only_channels_last(weights[2], weights[3]):
         layout = f"NGC{image}_GK{taps}C_NGK{image}"
     else:
         layout = f"NGC{image}"
     return Request(f"conv_{conv.direction}/{layout}", problem, 2, "NGKCDHWZYX", merged="G")
 
 
-def is_only_channels_last(shape: Sizes, strides: Sizes) -> bool:
+def _is_only_channels_last(shape: Sizes, strides: Sizes) -> bool:
     return strides[1] == 1 and shape[1] > 1 and max(shape[2:]) > 1
 
 
@@ -209,8 +225,8 @@ def gemm(
     **common: Unpack[Common],
 ) -> Array:
     """alpha * a @ b + beta * c, for matrices or batches of them."""
-    inputs = [a, b] if c is None or beta == 0 else [a, b, c]
-    return _run(_describe_gemm, (float(alpha), float(beta) * (len(inputs) - 2)), inputs, common)
+    factors = float(alpha), 0.0 if c is None else float(beta)
+    return _run(_describe_gemm, factors, [a, b, c] if factors[1] else [a, b], common)
 
 
 # ---- Reduction

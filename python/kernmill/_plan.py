@@ -4,6 +4,7 @@ import functools
 import itertools
 import operator
 import os
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from . import _core
@@ -12,7 +13,6 @@ from ._arrays import (
     DTYPES,
     Array,
     Form,
-    Forms,
     Sizes,
     given,
     library_of,
@@ -26,13 +26,23 @@ _SPECIALIZE = (None, "shape", "none")
 _device = functools.cache(_core.open_device)
 
 
+def specialize_code(specialize: Specialize) -> int:
+    if specialize not in _SPECIALIZE:
+        raise ValueError(f"specialize must be 'shape', 'none' or None, not {specialize!r}")
+    return _SPECIALIZE.index(specialize)
+
+
 class Tensor(NamedTuple):
     name: str
-    is_output: bool
+    role: str  # "input", "constant" or "output"
     type: str
     axes: str
     shape: Sizes
     strides: Sizes
+
+    @property
+    def is_output(self) -> bool:
+        return self.role == "output"
 
     def check(self, form: Form, gpu: int) -> None:
         """Raises unless an array of this form has the right device, type and access."""
@@ -74,17 +84,17 @@ class Plan:
         specialize: Specialize = None,
         tuning: str | os.PathLike[str] | None = None,
         aligned_only: bool = False,
+        will_pack: bool = False,
     ) -> None:
-        if specialize not in _SPECIALIZE:
-            raise ValueError(f"specialize must be 'shape', 'none' or None, not {specialize!r}")
         self.gpu = CPU if gpu is None else gpu
         self.handle = _core.create_plan(
             _device(self.gpu, threads),
             query,
             problem,
-            _SPECIALIZE.index(specialize),
+            specialize_code(specialize),
             None if tuning is None else os.fspath(tuning),
             aligned_only,
+            will_pack,
         )
         self.name, self.problem, self.workspace_bytes, tensors = _core.describe_plan(self.handle)
         self.tensors = tuple(Tensor(*tensor) for tensor in tensors)
@@ -98,20 +108,33 @@ class Plan:
         """Compiles or loads the kernels now, not on the first run. Threads compile in parallel."""
         _core.prepare_plan(self.handle)
 
+    def pack(self, weights: Array) -> None:
+        """Rearranges the constant tensor once, in place of at each run. Pack again if it changes.
+
+        Not to be called while another thread runs the plan.
+        """
+        constants = [tensor for tensor in self.tensors if tensor.role == "constant"]
+        if not constants:
+            raise ValueError(f"{self.name} has no constant tensor to pack")
+        self._check(constants, _core.fingerprint([weights]))
+        self.prepare()
+        _core.pack_plan(self.handle, weights)
+
     def run(self, *arrays: Array) -> None:
         """Takes an array for each of `tensors`, with the layout's axes in order, or merged."""
         listed = list(arrays)
         if (fingerprint := _core.fingerprint(listed)) != self._checked:
-            self._check(read_forms(fingerprint)[0])
+            check_count(self, len(arrays))
+            self._check(self.tensors, fingerprint)
             self.prepare()
             self._checked = fingerprint
         _core.run_plan(self.handle, listed)
         for index in self._outputs:
             library_of(type(arrays[index])).mark_changed(arrays[index])
 
-    def _check(self, forms: Forms) -> None:
-        check_count(self, len(forms))
-        for tensor, form in zip(self.tensors, map(given, forms), strict=True):
+    def _check(self, tensors: Sequence[Tensor], fingerprint: bytes) -> None:
+        forms, _ = read_forms(fingerprint)
+        for tensor, form in zip(tensors, map(given, forms), strict=True):
             tensor.check(form, self.gpu)
             _, _, shape, strides, _ = form
             if _runs(shape, strides) != _runs(tensor.shape, tensor.strides) or not _merges_to(

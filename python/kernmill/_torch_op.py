@@ -1,16 +1,19 @@
 """The custom op kernmill::conv, with its gradients."""
 
 import functools
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
-from torch._C import _are_functorch_transforms_active, _is_tracing, _len_torch_dispatch_stack
+from torch._C import _are_functorch_transforms_active, _len_torch_dispatch_stack
+from torch._C._functorch import is_legacy_batchedtensor
 from torch.compiler import is_compiling
+from torch.utils.flop_counter import register_flop_formula
 
 from ._arrays import Sizes
-from ._call import Options, Task, call
+from ._call import Options, Packer, Task, call
 from ._ops import Convolution, describe_conv
 from ._plan import Specialize
 
@@ -65,9 +68,12 @@ def task_of(work: Work, has_bias: bool, tf32: bool) -> Task:
     )
 
 
-def _run(first: Tensor, second: Tensor, bias: Tensor | None, work: Work) -> Any:
-    task = task_of(work, bias is not None, uses_tf32(first))
-    return call(task, [first, second, None] if bias is None else [first, second, None, bias])
+def run(
+    first: Tensor, second: Tensor, bias: Tensor | None, work: Work, packer: Packer | None = None
+) -> Any:
+    """Computes the result, and tells autograd nothing."""
+    arrays = [first, second, None] if bias is None else [first, second, None, bias]
+    return call(task_of(work, bias is not None, uses_tf32(first)), arrays, packer)
 
 
 def _remember(ctx: Any, first: Tensor, second: Tensor, work: Work) -> None:
@@ -81,9 +87,10 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     (direction, _, geometry), shapes = ctx.forward_call
     known, needed = (*ctx.saved_tensors, gradient), ctx.needs_input_grad
     gradients: list[Tensor | None] = [None] * len(needed)
+    is_batched = is_legacy_batchedtensor(gradient)  # as in a vectorized Jacobian
     for i, (way, a, b) in enumerate(GRADIENTS[direction]):
         if needed[i]:
-            conv = dispatch if is_watched(known[a], known[b]) else run_directly
+            conv = dispatch if is_batched or is_watched(known[a], known[b]) else run_directly
             gradients[i] = conv(known[a], known[b], None, (way, shapes[i], geometry))
     if needed[2]:
         gradients[2] = gradient.sum([0, *range(2, gradient.dim())])
@@ -103,7 +110,7 @@ def _gather(*arguments: Any) -> Work:
 
 
 def _run_op(first: Tensor, second: Tensor, bias: Tensor | None, *arguments: Any) -> Any:
-    return _run(first, second, bias, _gather(*arguments))
+    return run(first, second, bias, _gather(*arguments))
 
 
 def _fake_op(first: Tensor, second: Tensor, bias: Tensor | None, *arguments: Any) -> Tensor:
@@ -116,6 +123,13 @@ def _remember_op(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     _remember(ctx, first, second, _gather(*arguments))
 
 
+def _count_operations(first: Sizes, second: Sizes, *arguments: Any, out_shape: Sizes) -> int:
+    _, direction, *_ = arguments
+    orders = {"fwd": (second, out_shape), "bwd_data": (second, first)}
+    w, y = orders.get(direction, (out_shape, second))
+    return 2 * math.prod(y) * math.prod(w[1:])
+
+
 torch.library.define(
     "kernmill::conv",
     "(Tensor first, Tensor second, Tensor? bias, str direction, SymInt[] shape, int[] stride, "
@@ -125,6 +139,7 @@ torch.library.define(
 torch.library.impl("kernmill::conv", ("cpu", "cuda"), _run_op)
 torch.library.register_fake("kernmill::conv", _fake_op)
 torch.library.register_autograd("kernmill::conv", _backward, setup_context=_remember_op)
+register_flop_formula(torch.ops.kernmill.conv)(_count_operations)
 
 
 # ---- Past the dispatcher, which costs more than all the rest of a call
@@ -134,7 +149,7 @@ class _Convolution(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, first: Tensor, second: Tensor, bias: Tensor | None, work: Work) -> Any:
         _remember(ctx, first, second, work)
-        return _run(first, second, bias, work)
+        return run(first, second, bias, work)
 
     backward = staticmethod(_backward)
 
@@ -145,7 +160,7 @@ _PLAIN = Tensor, torch.nn.Parameter
 
 
 def run_directly(first: Tensor, second: Tensor, bias: Tensor | None, work: Work) -> Any:
-    return (_record_and_run if torch.is_grad_enabled() else _run)(first, second, bias, work)
+    return (_record_and_run if torch.is_grad_enabled() else run)(first, second, bias, work)
 
 
 def is_watched(first: Tensor, second: Tensor) -> bool:
@@ -155,6 +170,5 @@ def is_watched(first: Tensor, second: Tensor) -> bool:
         or type(first) not in _PLAIN
         or type(second) not in _PLAIN
         or _len_torch_dispatch_stack() > 0
-        or _is_tracing()
         or _are_functorch_transforms_active()
     )

@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch._C import _are_functorch_transforms_active, _is_tracing
+from torch._prims_common import suggest_memory_format
 from torch.autograd import forward_ad
 from torch.nn.utils import parametrize
 
 from . import _core
 from ._arrays import Forms, Sizes, library_of, read_forms
-from ._call import Task, bind
-from ._ops import is_only_channels_last
-from ._plan import Specialize
+from ._call import Packer, Task, bind
+from ._plan import Specialize, specialize_code
 from ._torch_op import (
     GRADIENTS,
     Geometry,
@@ -23,6 +24,7 @@ from ._torch_op import (
     dense_strides,
     dispatch,
     is_watched,
+    run,
     run_directly,
     task_of,
     uses_tf32,
@@ -69,7 +71,7 @@ def _work_out(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) -
         size = [(given[i] + left[i] + right[i] - spans[i] - 1) // stride[i] + 1 for i in axes]
         direction, channels = "fwd", w.shape[0]
     # As in PyTorch, either input makes it so, and one dimension has no such format.
-    last = bool(rank > 1 and (x.stride(1) == 1 or is_only_channels_last(w.shape, w.stride())))
+    last = any(suggest_memory_format(tensor) != torch.contiguous_format for tensor in (x, w))
     geometry = Geometry(stride, left, right, dilation, layer.groups, last, layer.specialize)
     return direction, (x.shape[0], channels, *size), geometry
 
@@ -77,7 +79,8 @@ def _work_out(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) -
 def _look_up(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) -> Work | None:
     """The same, from the layer's latest call where nothing has changed since."""
     state = vars(layer)
-    key = _core.fingerprint([x, w]), _SETTINGS(layer), output_size and tuple(output_size)
+    forms = x.shape, x.stride(), x.dtype, w.shape, w.stride(), w.dtype
+    key = forms, _SETTINGS(layer), output_size and tuple(output_size)
     latest: tuple[object, Work | None] = state.get("_latest", (None, None))
     if key != latest[0]:
         latest = state["_latest"] = key, _work_out(layer, x, w, output_size)
@@ -96,7 +99,7 @@ def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | Non
     device = "cuda" if x.is_cuda else "cpu" if x.is_cpu else None
     if not device or x.is_nested or x.layout is not torch.strided:
         return None
-    if torch._C._are_functorch_transforms_active() or forward_ad._current_level >= 0:
+    if _are_functorch_transforms_active() or forward_ad._current_level >= 0 or _is_tracing():
         return None
     w, bias = layer.weight, layer.bias
     if x.dim() == w.dim() - 1:
@@ -113,21 +116,29 @@ def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | Non
         return None
     if _compiling_ahead:
         return _compile_ahead(x, w, bias, work)
-    result: Tensor = (dispatch if watched else run_directly)(x, w, bias, work)
+    result: Tensor
+    if watched:
+        result = dispatch(x, w, bias, work)
+    elif torch.is_grad_enabled():
+        result = run_directly(x, w, bias, work)
+    else:  # weights that are computed or cast are new at each call, so packing them gains nothing
+        is_lasting = device == "cpu" and type(w) is nn.Parameter
+        result = run(x, w, bias, work, layer._packer if is_lasting else None)
     return result
 
 
-class _Forward(nn.Module):
+class _Layer(nn.Module):
     specialize: Specialize = None
+    _packer: Packer | None = None
 
+
+class _Forward(_Layer):
     def forward(self, input: Tensor) -> Tensor:
         result = _apply(self, input, None)
         return super().forward(input) if result is None else result
 
 
-class _Transposed(nn.Module):
-    specialize: Specialize = None
-
+class _Transposed(_Layer):
     def forward(self, input: Tensor, output_size: list[int] | None = None) -> Tensor:
         result = _apply(self, input, output_size)
         return super().forward(input, output_size) if result is None else result
@@ -193,16 +204,20 @@ def skipped(model: nn.Module) -> dict[str, str]:
     return {name: why for name, layer in _unconverted(model) if (why := _obstacle(layer))}
 
 
-def convert(model: Model, *, specialize: Specialize = None) -> Model:
+def convert(model: Model, *, specialize: Specialize = None, pack: bool = False) -> Model:
     """Makes the model's convolutions run on kernmill, in place, and returns it.
 
     Parameters, hooks and `state_dict` stay as they are. With `specialize="none"`, a new image size
-    needs no new GPU kernels.
+    needs no new GPU kernels. With `pack`, inference on the CPU keeps a rearranged copy of each
+    layer's weights, and misses changes that autograd would miss, such as those through `.data`.
     """
+    specialize_code(specialize)
     for _, layer in _unconverted(model):
         if not _obstacle(layer):
             _become(layer, _OURS[_kind(layer)])
-            vars(layer)["specialize"] = specialize
+    for layer in model.modules():
+        if _kind(layer) in _THEIRS:
+            vars(layer).update(specialize=specialize, _packer=Packer() if pack else None)
     if left := skipped(model):
         reasons = "; ".join(f"{name or 'the model'}: {why}" for name, why in left.items())
         warnings.warn(f"kernmill left {len(left)} layers to PyTorch. {reasons}", stacklevel=2)
@@ -214,7 +229,7 @@ def restore(model: Model) -> Model:
     for layer in model.modules():
         if _kind(layer) in _THEIRS:
             _become(layer, _THEIRS[_kind(layer)])
-            for name in "specialize", "_latest":
+            for name in "specialize", "_packer", "_latest":
                 vars(layer).pop(name, None)
     return model
 

@@ -87,6 +87,8 @@ def test_gemm():
     for left, right in itertools.product([a, a.mT.copy().mT, a[0]], [b, b.T.copy().T, b[None]]):
         assert_close(kernmill.gemm(left, right), left @ right)
         assert_close(kernmill.gemm(left, right, c, alpha=2, beta=-1), 2 * left @ right - c)
+    assert_close(kernmill.gemm(a, b, beta=np.inf), a @ b)
+    assert kernmill.gemm(a, b, out_type=np.float16).dtype == np.float16
     assert not kernmill.gemm(normal(2, 0), normal(0, 3)).any()
     a, b = np.full((1, 2), 255, np.uint8), np.full((2, 1), 127, np.int8)
     assert kernmill.gemm(a, b, out_type="I32") == 64770
@@ -107,6 +109,28 @@ def test_an_array_that_overlaps_itself():
     assert_close(kernmill.gemm(windows, b), windows @ b)
 
 
+def test_arrays_that_dlpack_cannot_describe():
+    x = normal(4, 5)
+    records = np.zeros(x.shape, [("value", "f4"), ("flag", "u1")])
+    unaligned = np.frombuffer(bytearray(1 + x.nbytes), "f", offset=1).reshape(x.shape)
+    for odd in x.astype(">f4"), records["value"], unaligned:
+        odd[...] = x
+        assert_close(kernmill.reduce(odd, 0), x.sum(0))
+        assert kernmill.reduce(2 * x, (), out=odd) is odd
+        assert np.array_equal(odd, 2 * x)
+
+
+def test_a_plan_packs_its_weights():
+    plan = kernmill.Plan("conv_fwd/NCHW/FP32", "c=64 k=64 in=8x8 filter=3", will_pack=True)
+    x, y = normal(1, 64, 8, 8), normal(1, 64, 6, 6)
+    for w in normal(2, 64, 64, 3, 3):
+        plan.pack(w)
+        plan.run(x, np.zeros_like(w), y)
+        assert_close(y, reference_conv(x, w, 1, 0, 1))
+    with pytest.raises(ValueError, match="w must have axes"):
+        plan.pack(x)
+
+
 def test_any_dlpack_tensor_read_only_or_old():
     class Old:
         def __dlpack__(self):
@@ -120,7 +144,7 @@ def test_any_dlpack_tensor_read_only_or_old():
 def test_a_plan_runs_from_many_threads():
     plan = kernmill.Plan("conv_fwd/NHWGC/FP32", "g=2 c=3 k=4 in=9x9 filter=3")
     assert plan.name in kernmill.names("conv_fwd/NHWGC/FP32/c")
-    assert plan.tensors[2] == ("y", True, "FP32", "NHWGK", (1, 7, 7, 2, 4), (392, 56, 8, 4, 1))
+    assert plan.tensors[2] == ("y", "output", "FP32", "NHWGK", (1, 7, 7, 2, 4), (392, 56, 8, 4, 1))
     x, w, outputs = normal(1, 9, 9, 6), normal(8, 3, 3, 3), normal(4, 1, 7, 7, 8)
     threads = [threading.Thread(target=plan.run, args=(x, w, y)) for y in outputs]
     for thread in threads:
@@ -167,6 +191,10 @@ X, W = normal(1, 4, 5, 5), normal(2, 4, 3, 3)
         (lambda: kernmill.conv(X, [1]), TypeError, "not <class 'list'>"),
         (lambda: kernmill.conv(X, W, post="add"), TypeError, r"\(x, w, y, p0\)"),
         (lambda: kernmill.conv(X, W, post="rellu"), ValueError, "valid steps"),
+        (lambda: kernmill.conv(X, W, post=["relu"]), TypeError, "one string"),
+        (lambda: kernmill.conv(X, W, post="add", operands=X), TypeError, "a list of arrays"),
+        (lambda: kernmill.gemm(X[0], X[0], keys="plane=1:99"), ValueError, "cannot hold plane="),
+        (lambda: kernmill.reduce(X, keys="y.strides=1"), ValueError, "cannot hold y.strides="),
         (lambda: kernmill.conv(X, W, pad=1), TypeError, "unexpected keyword 'pad'"),
         (lambda: kernmill.conv(X, normal(4, 4, 1, 1), out=X), ValueError, "overlaps x"),
         (

@@ -71,6 +71,50 @@ def test_outputs_and_gradients_match(make, device):
     assert ours(x[:0]).shape == theirs(x[:0]).shape
 
 
+def test_the_output_has_the_memory_format_that_pytorch_gives():
+    ours, theirs = pair(nn.ConvTranspose2d(4, 6, 3))
+    for x in torch.randn(2, 4, 1, 1), torch.randn(5, 5, 2, 4).permute(2, 3, 0, 1):
+        assert ours(x).stride() == theirs(x).stride()
+
+
+def test_tensors_whose_memory_is_not_their_values():
+    ours, theirs = pair(nn.Conv2d(2, 2, 1))
+    x = torch.randn(1, 2, 3, 3)
+    for lazy in torch._neg_view(x), torch._efficientzerotensor(x.shape):
+        gradients = [torch.autograd.grad(layer(x), layer.weight, lazy) for layer in (ours, theirs)]
+        assert_close([ours(lazy), *gradients[0]], [theirs(lazy), *gradients[1]])
+    assert kernmill.reduce(torch.tensor([1 + 2j]).conj().imag) == -2
+    x.untyped_storage().resize_(0)
+    with pytest.raises(BufferError, match="has no memory"):
+        kernmill.reduce(x)
+
+
+def test_a_vectorized_jacobian_and_the_count_of_operations():
+    x, results = torch.randn(2, 3, 4, 4), []
+    for model in pair(small_model()):
+        with torch.utils.flop_counter.FlopCounterMode(display=False) as counter:
+            model[0](x.requires_grad_()).sum().backward()
+        jacobian = torch.autograd.functional.jacobian(model, x, vectorize=True)
+        results.append([jacobian, torch.tensor(counter.get_total_flops())])
+    assert_close(*results)
+
+
+@pytest.mark.parametrize("format", [torch.contiguous_format, torch.channels_last])
+def test_packed_layers_follow_their_weights(format, monkeypatch):
+    theirs = small_model().eval()
+    ours = kernmill.torch.convert(copy.deepcopy(theirs), pack=True)
+    x = torch.randn(2, 3, 8, 8).to(memory_format=format)
+    packed, pack = [], kernmill._core.pack_plan
+    monkeypatch.setattr(kernmill._core, "pack_plan", lambda *a: packed.append(a) or pack(*a))
+    for assign in False, True:
+        theirs.load_state_dict(small_model().state_dict())
+        ours.load_state_dict(copy.deepcopy(theirs.state_dict()), assign=assign)
+        with torch.inference_mode():
+            assert_close([ours(x), ours(x)], [theirs(x)] * 2)
+    assert len(packed) == 2 * 2
+    assert_close(step(pickle.loads(pickle.dumps(ours)), x), step(theirs, x))
+
+
 def test_a_layer_follows_its_attributes():
     x = torch.randn(1, 2, 9, 9)
     layers = pair(nn.Conv2d(2, 3, 3, stride=2, padding=1))
