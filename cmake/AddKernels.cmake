@@ -46,6 +46,7 @@ function(_kernmill_add_library name)
   set_target_properties(${name} PROPERTIES
     C_STANDARD 11 C_EXTENSIONS ON POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
   target_compile_options(${name} PRIVATE ${KERNMILL_KERNEL_OPTIONS} -fno-fast-math -ffunction-sections -fdata-sections)
+  target_compile_definitions(${name} PRIVATE $<$<NOT:$<BOOL:${arg_CLI}>>:KM_WITHOUT_EDGES>)
   target_link_libraries(${name} PUBLIC kernmill::kernmill)
 endfunction()
 
