@@ -163,11 +163,8 @@ static bool is_sampled(const options *chosen, uint64_t *state, size_t taken, siz
 
 static void add_file(expansion *work) {
     const options *chosen = work->chosen;
-    km_problem_line *lines;
-    size_t count;
-    require(km_problem_file_read(chosen->file, &lines, &count));
-    if (count == 0)
-        die(EXIT_BAD_INPUT, "%s holds no problems", chosen->file);
+    const km_problem_line *lines = chosen->lines;
+    size_t count = chosen->line_count;
     uint64_t state = (uint64_t)chosen->seed;
     for (size_t i = 0, taken = 0; i < count; i++) {
         if (!is_sampled(chosen, &state, taken, count - i))
@@ -177,7 +174,6 @@ static void add_file(expansion *work) {
         if (add_problem(work, "", lines[i], cause) == KM_INVALID && !chosen->skip_invalid)
             die(EXIT_BAD_INPUT, "%s:%d: %s", chosen->file, lines[i].line, cause);
     }
-    km_free(lines);
 }
 
 // A sample is topped up from the other edges until the variant has taken one.

@@ -5,6 +5,7 @@
 #include "kernmill.h"
 
 #define PRINTF_LIKE(at) __attribute__((format(__printf__, at, (at) + 1)))
+#define INLINE static inline __attribute__((always_inline))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_BAD_INPUT };
@@ -41,6 +42,8 @@ typedef struct options {
     bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, unpacked, dry_run,
         compile_only, no_cache, reference, skip_invalid, help;
     km_plan_options plan;
+    km_problem_line *lines; // of `file`, read once, since it may be a pipe
+    size_t line_count;
 } options;
 
 void parse_options(int command, int argc, char **argv, options *chosen);
@@ -66,7 +69,7 @@ void *allocate(size_t count, size_t size);            // zeroed
 void *append(void *array, size_t count, size_t size); // makes room for element `count`
 char *format_text(const char *format, ...) PRINTF_LIKE(1);
 
-// All of a file or pipe, and a zero byte after it. Dies if it cannot be read.
+// All of a file or pipe, and a zero byte after it; "-" is standard input. Dies on failure.
 unsigned char *read_file(const char *path, size_t *size);
 
 // The device that the query's target and the options name.

@@ -11,7 +11,7 @@ enum { BLOCK_BYTES = 256, PERIOD_BYTES = 1021 * BLOCK_BYTES };
 enum { FULL_SPREAD, NARROW_SPREAD, TINY_SPREAD };
 
 typedef struct input_data {
-    const void *tensors[KM_MAX_TENSORS]; // NULL for outputs
+    const void *tensors[KM_MAX_TENSORS]; // `run` alone has its outputs here too
     void *owned[KM_MAX_TENSORS];         // set where a tensor does not simply repeat
 } input_data;
 

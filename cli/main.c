@@ -11,42 +11,53 @@ typedef struct command {
     const char *name, *arguments;
     int bit;
     int (*run)(const options *chosen);
-    const char *summary, *example;
+    const char *summary;
 } command;
 
 static const command commands[] = {
-    {"list", "[QUERY]", LIST, list_command, "print the full names that match",
-     "'*/NHWGC/FP16/hip'"},
-    {"devices", "", DEVICES, devices_command, "print each target's devices", ""},
+    {"list", "[QUERY]", LIST, list_command, "print the full names that match"},
+    {"devices", "", DEVICES, devices_command, "print each target's devices"},
     {"explain", "QUERY PROBLEM", EXPLAIN, explain_command,
-     "show the tensors, the choice, and why each other variant lost",
-     "conv_fwd/NHWGC/FP32 g=32 c=4 k=4 in=56x56 filter=3 pad=1"},
-    {"source", "QUERY PROBLEM", SOURCE, source_command, "print what a GPU plan would compile",
-     "conv_fwd/NHWGC/FP16/hip c=32 k=32 in=720x1280 filter=3 pad=1 --arch gfx1100"},
-    {"run", "QUERY PROBLEM -i NAME=FILE... -o NAME=FILE", RUN, run_command, "run on .npy files",
-     "conv_fwd/NCHW/FP32 c=3 k=8 in=32x32 filter=3 -i x=x.npy -i w=w.npy -o y=y.npy"},
+     "show the tensors, the choice, and why each other variant lost"},
+    {"source", "QUERY PROBLEM", SOURCE, source_command, "print what a GPU plan would compile"},
+    {"run", "QUERY PROBLEM -i NAME=FILE... -o NAME=FILE", RUN, run_command, "run on .npy files"},
     {"check", "QUERY (PROBLEM | --file F | --edges)", CHECK, check_command,
-     "compare every matching variant with the float64 reference",
-     "'conv_*/*/*/c' --file layers.txt --rotate --with post=bias,relu"},
+     "compare every matching variant with the float64 reference"},
     {"bench", "QUERY (PROBLEM | --file F)", BENCH, bench_command,
-     "time the chosen variant, or all of them", "gemm/NT/FP16/hip m=4096 n=768 k=3072 --tune"},
+     "time the chosen variant, or all of them"},
     {"tune", "QUERY (PROBLEM | --file F) -o FILE", TUNE, tune_command,
-     "record the fastest candidates in a tuning file",
-     "conv_fwd/NHWGC/FP16/hip --file layers.txt -o tuning.txt"},
+     "record the fastest candidates in a tuning file"},
     {"import", "FILE", IMPORT, import_command,
-     "print problems from MIOpenDriver, ckProfiler, benchdnn or oneDNN text",
-     "miopen.log > layers.txt"},
+     "print problems from MIOpenDriver, ckProfiler, benchdnn or oneDNN text"},
 };
+
+// Prints an example for each op: the first edge problem that one of its instances takes.
+static void print_example(const km_instance *instance, void *latest_op) {
+    km_device *device;
+    if (strcmp(latest_op, instance->op) == 0 ||
+        km_device_open_offline(instance->target, NULL, NULL, &device) != KM_OK)
+        return;
+    km_plan *plan = NULL;
+    for (const char *const *edge = instance->edges; *edge && !plan; edge++) {
+        if (km_plan_create(&KERNMILL_CATALOG, device, instance->name, *edge, NULL, &plan) != KM_OK)
+            continue;
+        printf("  %s/%s/%s/%s %s\n", instance->op, instance->layout, km_type_name(instance->type),
+               km_target_name(instance->target), *edge);
+        snprintf(latest_op, KM_MAX_NAME_BYTES, "%s", instance->op);
+    }
+    km_plan_destroy(plan);
+    km_device_close(device);
+}
 
 static int print_overview(void) {
     puts("Usage: kernmill COMMAND [ARGUMENTS] [OPTIONS]\n");
     for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
-        printf("  %-8s %s\n", each->name, each->summary);
+        printf("  kernmill %-8s %s\n", each->name, each->summary);
     puts("\nA QUERY is op/layout/type/target/variant, in any case, with * wildcards, alternatives\n"
          "joined by commas and trailing fields left out. A PROBLEM is key=value words.\n"
-         "Exit status: 0 done, 1 a check or a device failed, 2 bad input.\n\nExamples:");
-    for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
-        printf("  kernmill %s %s\n", each->name, each->example);
+         "Exit status: 0 done, 1 a check or a device failed, 2 bad input.\n\n"
+         "A query and a problem for each op:");
+    require(km_catalog_list(&KERNMILL_CATALOG, "*", print_example, (char[KM_MAX_NAME_BYTES]){0}));
     puts("\n`kernmill COMMAND --help` lists its options, and `kernmill --version` the version.");
     return EXIT_DONE;
 }
@@ -55,7 +66,6 @@ static int print_help(const command *wanted) {
     printf("Usage: kernmill %s %s [OPTIONS]\n  %s\n\n", wanted->name, wanted->arguments,
            wanted->summary);
     print_options(wanted->bit);
-    printf("\nExample:\n  kernmill %s %s\n", wanted->name, wanted->example);
     return EXIT_DONE;
 }
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli.h"
 #include "tensor.h"
 
 static const char magic[] = "\x93NUMPY";
@@ -89,52 +90,86 @@ const char *npy_parse(const unsigned char *bytes, size_t size, npy_array *array)
     return (uint64_t)array->tensor.elements > room ? "it ends before its last element" : NULL;
 }
 
-// The host is little-endian.
-static double read_item(const npy_array *array, const unsigned char *item) {
-    union {
-        uint64_t bits;
-        int64_t integer;
-        double real;
-        float single;
-        uint16_t half;
-    } value = {0};
-    int size = array->item_bytes, spare = 64 - 8 * size;
+// ---- Converting. The host is little-endian.
+
+enum { BLOCK_ITEMS = 1024 };
+
+INLINE void read_sized(npy_array array, const unsigned char *items, size_t count, int size,
+                       double values[]) {
+    uint16_t halves[BLOCK_ITEMS];
+    int spare = 64 - 8 * size;
+    for (size_t i = 0; i < count; i++) {
+        union {
+            uint64_t bits;
+            double real;
+            float single;
+        } item = {0};
+        memcpy(&item, items + i * (size_t)size, (size_t)size);
+        if (array.big_endian)
+            item.bits = __builtin_bswap64(item.bits) >> spare;
+        if (array.kind == 'i')
+            values[i] = (double)((int64_t)(item.bits << spare) >> spare);
+        else if (array.kind != 'f')
+            values[i] = (double)item.bits;
+        else if (size == 2)
+            halves[i] = (uint16_t)item.bits;
+        else
+            values[i] = size == 4 ? item.single : item.real;
+    }
+    if (array.kind == 'f' && size == 2)
+        km_elements_read(KM_FP16, halves, count, values);
+}
+
+static void read_items(const npy_array *array, const unsigned char *items, size_t count,
+                       double values[]) {
 #pragma GCC unroll 4
-    for (int known = 1; known <= 8; known *= 2) // a copy of a constant size is one load
-        if (size == known)
-            memcpy(&value, item, (size_t)known);
-    if (array->big_endian)
-        value.bits = __builtin_bswap64(value.bits) >> spare;
-    if (array->kind == 'f')
-        return size == 8   ? value.real
-               : size == 4 ? value.single
-                           : km_element_read(KM_FP16, &value.half, 0);
-    uint64_t sign = array->kind == 'i' ? UINT64_C(1) << (63 - spare) : 0;
-    value.bits = (value.bits ^ sign) - sign;
-    return sign ? (double)value.integer : (double)value.bits;
+    for (int size = 1; size <= 8; size *= 2)
+        if (size == array->item_bytes)
+            read_sized(*array, items, count, size, values);
+}
+
+static size_t block_size(int64_t left) {
+    return (size_t)(left < BLOCK_ITEMS ? left : BLOCK_ITEMS);
+}
+
+// Stops at the first element that an integer type cannot hold.
+static npy_misfit convert(const npy_array *array, const unsigned char *items, km_type type,
+                          char *dense) {
+    double values[BLOCK_ITEMS], stored[BLOCK_ITEMS];
+    for (int64_t done = 0; done < array->tensor.elements; done += BLOCK_ITEMS) {
+        size_t count = block_size(array->tensor.elements - done);
+        char *block = dense + (size_t)done * km_type_size(type);
+        read_items(array, items + done * array->item_bytes, count, values);
+        km_elements_write(type, block, count, values);
+        if (!km_type_is_integer(type))
+            continue;
+        km_elements_read(type, block, count, stored);
+        for (size_t i = 0; i < count; i++)
+            if (stored[i] != values[i])
+                return (npy_misfit){done + (int64_t)i, values[i]};
+    }
+    return (npy_misfit){-1, 0};
+}
+
+static bool has_type(const npy_array *array, km_type type) {
+    const char *name = type_names[type];
+    return name && name[1] == array->kind && name[2] == '0' + array->item_bytes &&
+           !array->big_endian;
 }
 
 bool npy_holds(const npy_array *array, km_type type) {
-    const char *name = type_names[type];
-    return name && name[1] == array->kind && name[2] == '0' + array->item_bytes &&
-           !array->big_endian && is_dense(&array->tensor);
+    return has_type(array, type) && is_dense(&array->tensor) && (uintptr_t)array->data % 16 == 0;
 }
 
-npy_misfit npy_convert(const npy_array *array, km_type type, void *dense) {
-    const km_tensor *from = &array->tensor;
-    int64_t length = from->rank ? from->shape[from->rank - 1] : 1;
-    int64_t step = from->rank ? from->strides[from->rank - 1] * array->item_bytes : 0;
-    bool integer = km_type_is_integer(type);
-    for (int64_t row = 0; row < from->elements; row += length) {
-        const unsigned char *first = array->data + element_offset(from, row) * array->item_bytes;
-        for (int64_t i = 0; i < length; i++) {
-            double value = read_item(array, first + i * step);
-            km_element_write(type, dense, row + i, value);
-            if (integer && km_element_read(type, dense, row + i) != value)
-                return (npy_misfit){row + i, value};
-        }
-    }
-    return (npy_misfit){-1, 0};
+void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit) {
+    *misfit = (npy_misfit){-1, 0};
+    void *reordered = is_dense(&array->tensor) ? NULL : row_major_copy(&array->tensor, array->data, array->item_bytes);
+    if (reordered && has_type(array, type))
+        return reordered;
+    void *dense = allocate((size_t)array->tensor.elements, km_type_size(type));
+    *misfit = convert(array, reordered ? reordered : array->data, type, dense);
+    free(reordered);
+    return dense;
 }
 
 void npy_write(FILE *file, km_type type, const int64_t shape[], int rank, const void *elements) {
@@ -152,11 +187,13 @@ void npy_write(FILE *file, km_type type, const int64_t shape[], int rank, const 
         fwrite(elements, km_type_size(type), (size_t)count, file);
         return;
     }
-    for (int64_t done = 0; done < count;) {
-        float block[4096];
-        size_t size = 0;
-        for (; size < sizeof block / sizeof *block && done < count; done++)
-            block[size++] = (float)km_element_read(type, elements, done);
+    for (int64_t done = 0; done < count; done += BLOCK_ITEMS) {
+        double values[BLOCK_ITEMS];
+        float block[BLOCK_ITEMS];
+        size_t size = block_size(count - done);
+        km_elements_read(type, (const char *)elements + (size_t)done * km_type_size(type), size,
+                         values);
+        km_elements_write(KM_FP32, block, size, values);
         fwrite(block, sizeof *block, size, file);
     }
 }

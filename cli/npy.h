@@ -21,10 +21,11 @@ typedef struct npy_misfit {
 
 // Gives NULL, or what is wrong with the file. The array points into `bytes`.
 const char *npy_parse(const unsigned char *bytes, size_t size, npy_array *array);
-// Whether its data already are dense elements of this type.
+// Whether its data already are dense, aligned elements of this type.
 bool npy_holds(const npy_array *array, km_type type);
-// Writes the elements in row-major order, up to the first that an integer type cannot hold.
-npy_misfit npy_convert(const npy_array *array, km_type type, void *dense);
+// Its elements in row-major order, for the caller to free. `misfit` is the first that an integer
+// type cannot hold.
+void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit);
 // Writes dense elements; types that NumPy lacks become float32.
 void npy_write(FILE *file, km_type type, const int64_t shape[], int rank, const void *elements);
 

@@ -33,7 +33,7 @@ static const option_row rows[] = {
     {"output", "NAME=FILE", TEXTS, RUN, AT(outputs), "write this tensor to a .npy file", 'o'},
     {"output", "FILE", TEXTS, TUNE, AT(outputs), "the tuning file to write or resume", 'o'},
     {"reference", "", FLAG, RUN, AT(reference), "compute with the float64 reference, slowly", 0},
-    {"file", "FILE", TEXT, SWEEPS, AT(file), "take the problems from a file", 0},
+    {"file", "FILE", TEXT, SWEEPS, AT(file), "take the problems from a file, or - for stdin", 0},
     {"edges", "", FLAG, CHECK, AT(edges), "take each variant's own edge problems", 0},
     {"sample", "N", COUNT, SWEEPS, AT(sample), "take only a seeded sample of N problems", 0},
     {"skip-invalid", "", FLAG, SWEEPS, AT(skip_invalid),
@@ -160,6 +160,9 @@ void parse_options(int command, int argc, char **argv, options *chosen) {
     }
     while (optind < argc)
         add_argument(argv[optind++], chosen);
+    if (chosen->file)
+        require(km_problem_file_read(strcmp(chosen->file, "-") == 0 ? "/dev/stdin" : chosen->file,
+                                     &chosen->lines, &chosen->line_count));
     km_tuning *tuning = NULL;
     if (chosen->tuning_file)
         require(km_tuning_read(chosen->tuning_file, &tuning));
@@ -182,6 +185,7 @@ void print_options(int command) {
 
 void free_options(options *chosen) {
     free(chosen->problem);
+    km_free(chosen->lines);
     free((void *)chosen->inputs.words);
     free((void *)chosen->outputs.words);
     if (chosen->plan.tuning)

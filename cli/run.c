@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "data.h"
 #include "npy.h"
-#include "stage.h"
 #include "tensor.h"
 
 static char *names_with_role(const km_plan_info *info, bool outputs) {
@@ -30,7 +30,7 @@ static void assign_files(const km_plan *plan, word_list list, bool outputs, cons
         const char *word = list.words[i], *equals = strchr(word, '=');
         char *name = format_text("%.*s", equals ? (int)(equals - word) : 0, word);
         int index = km_plan_tensor(plan, name);
-        if (!equals || index < 0 || (info->tensors[index].role == KM_OUTPUT) != outputs)
+        if (!equals || !equals[1] || index < 0 || (info->tensors[index].role == KM_OUTPUT) != outputs)
             die(EXIT_BAD_INPUT, "%s '%s': expected NAME=FILE, with NAME one of %s", option, word,
                 names_with_role(info, outputs));
         if (paths[index])
@@ -101,39 +101,42 @@ static void check_file(const km_tensor *tensor, const char *path, const npy_arra
             tensor->name, km_type_name(tensor->type));
 }
 
-static void *read_dense(const km_tensor *tensor, const char *path) {
-    size_t size, item_bytes = km_type_size(tensor->type);
+// Sets tensor `index` of the inputs. A file that needs no change is used where it was read.
+static void read_input(const km_tensor *whole, const char *path, input_data *inputs, int index) {
+    const km_tensor tensor = stored_part(*whole);
+    size_t size;
     unsigned char *bytes = read_file(path, &size);
     npy_array array;
     const char *fault = npy_parse(bytes, size, &array);
     if (fault)
         die(EXIT_BAD_INPUT, "%s: %s", path, fault);
-    check_file(tensor, path, &array);
-    if (npy_holds(&array, tensor->type))
-        return memmove(bytes, array.data, (size_t)tensor->elements * item_bytes);
-    void *dense = allocate((size_t)tensor->elements, item_bytes);
-    npy_misfit misfit = npy_convert(&array, tensor->type, dense);
+    check_file(&tensor, path, &array);
+    if (npy_holds(&array, tensor.type) && is_dense(&tensor)) {
+        inputs->tensors[index] = array.data;
+        inputs->owned[index] = bytes;
+        return;
+    }
+    npy_misfit misfit;
+    void *dense = npy_convert(&array, tensor.type, &misfit);
     if (misfit.element >= 0)
         die(EXIT_BAD_INPUT, "%s: element [%s] is %.0f, outside the range of %s", path,
             element_position(&array.tensor, misfit.element).text, misfit.value,
-            km_type_name(tensor->type));
+            km_type_name(tensor.type));
     free(bytes);
-    return dense;
-}
-
-static void *read_tensor(const km_tensor *whole, const char *path) {
-    const km_tensor tensor = stored_part(*whole);
-    return as_view(&tensor, read_dense(&tensor, path));
+    inputs->tensors[index] = inputs->owned[index] = as_view(&tensor, dense);
 }
 
 // A file appears whole or not at all. A pipe or a device is written in place.
 static void write_tensor(const km_tensor *tensor, const char *path, const void *dense) {
     struct stat old;
-    bool exists = stat(path, &old) == 0, in_place = exists && !S_ISREG(old.st_mode);
+    bool is_stdout = strcmp(path, "-") == 0, exists = !is_stdout && stat(path, &old) == 0;
+    bool in_place = is_stdout || (exists && !S_ISREG(old.st_mode));
     char *linked = exists && !in_place ? realpath(path, NULL) : NULL;
     const char *target = linked ? linked : path;
     char *draft = format_text("%s.%d.part", target, (int)getpid());
-    FILE *file = in_place ? fopen(path, "wb") : fopen(draft, "wbx");
+    FILE *file = is_stdout  ? fdopen(dup(STDOUT_FILENO), "wb")
+                 : in_place ? fopen(path, "wb")
+                            : fopen(draft, "wbx");
     if (!file)
         die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
     if (linked)
@@ -150,50 +153,67 @@ static void write_tensor(const km_tensor *tensor, const char *path, const void *
     free(linked);
 }
 
-static void *reference_output(const km_plan *plan, const input_data *inputs, int index) {
-    const km_tensor *tensor = &km_plan_describe(plan)->tensors[index];
-    void *dense = allocate((size_t)tensor->elements, km_type_size(tensor->type));
-    for (int64_t i = 0; i < tensor->elements; i++)
-        km_element_write(tensor->type, dense, i,
-                         km_plan_reference(plan, inputs->tensors, index, i).value);
-    return dense;
+static void compute_reference(const km_plan *plan, const input_data *data) {
+    const km_plan_info *info = km_plan_describe(plan);
+    for (int index = 0; index < info->tensor_count; index++) {
+        const km_tensor *tensor = &info->tensors[index];
+        for (int64_t i = 0; tensor->role == KM_OUTPUT && i < tensor->elements; i++)
+            km_element_write(tensor->type, data->owned[index], element_offset(tensor, i),
+                             km_plan_reference(plan, data->tensors, index, i).value);
+    }
 }
 
-static void compute(stage *place, km_plan *plan, const input_data *inputs) {
+// The CPU works on the tensors where they are, and other devices on copies.
+static void compute(km_device *device, km_plan *plan, const input_data *data) {
     const km_plan_info *info = km_plan_describe(plan);
+    bool copies = km_device_describe(device)->target != KM_C;
+    km_buffer buffers[KM_MAX_TENSORS], workspace;
     require(km_plan_prepare(plan));
-    require(stage_tensors(place, info, inputs, 1));
-    require(stage_scratch(place, info));
-    require(run_staged(place, plan, 0, NULL));
-    require(km_device_wait(place->device));
+    for (int i = 0; i < info->tensor_count; i++) {
+        buffers[i] = (km_buffer){(void *)data->tensors[i], 0};
+        if (copies)
+            require(km_buffer_allocate(device, info->tensors[i].bytes, &buffers[i]));
+        if (copies && info->tensors[i].role != KM_OUTPUT)
+            require(km_buffer_write(device, buffers[i], data->tensors[i], info->tensors[i].bytes));
+    }
+    require(km_buffer_allocate(device, info->workspace_bytes, &workspace));
+    require(km_plan_run(plan, buffers, workspace, NULL));
+    require(km_device_wait(device));
+    km_buffer_free(device, workspace);
+    for (int i = 0; copies && i < info->tensor_count; i++) {
+        if (info->tensors[i].role == KM_OUTPUT)
+            require(km_buffer_read(device, data->owned[i], buffers[i], info->tensors[i].bytes));
+        km_buffer_free(device, buffers[i]);
+    }
 }
 
 int run_command(const options *chosen) {
-    stage place = {.chosen = chosen, .device = open_device(chosen)};
-    km_plan *plan = create_plan(chosen, place.device);
+    km_device *device = open_device(chosen);
+    km_plan *plan = create_plan(chosen, device);
     const km_plan_info *info = km_plan_describe(plan);
     const char *paths[KM_MAX_TENSORS] = {0};
     assign_files(plan, chosen->inputs, false, paths);
     assign_files(plan, chosen->outputs, true, paths);
-    input_data inputs = {0};
+    input_data data = {0};
     for (int i = 0; i < info->tensor_count; i++) {
         const char *path = path_of(info, paths, i);
-        if (info->tensors[i].role != KM_OUTPUT)
-            inputs.tensors[i] = inputs.owned[i] = read_tensor(&info->tensors[i], path);
+        if (info->tensors[i].role == KM_OUTPUT)
+            data.tensors[i] = data.owned[i] = allocate(info->tensors[i].bytes, 1);
+        else
+            read_input(&info->tensors[i], path, &data, i);
     }
-    if (!chosen->reference)
-        compute(&place, plan, &inputs);
+    if (chosen->reference)
+        compute_reference(plan, &data);
+    else
+        compute(device, plan, &data);
     for (int i = 0; i < info->tensor_count; i++) {
         if (info->tensors[i].role != KM_OUTPUT)
             continue;
-        void *dense = chosen->reference ? reference_output(plan, &inputs, i)
-                                        : fetch_output(&place, &info->tensors[i], i);
-        write_tensor(&info->tensors[i], path_of(info, paths, i), dense);
-        free(dense);
+        data.owned[i] = as_dense(&info->tensors[i], data.owned[i]);
+        write_tensor(&info->tensors[i], path_of(info, paths, i), data.owned[i]);
     }
-    free_inputs(&inputs);
-    free_stage(&place);
+    free_inputs(&data);
     km_plan_destroy(plan);
-    km_device_close(place.device);
+    km_device_close(device);
     return EXIT_DONE;
 }

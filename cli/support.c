@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "cli.h"
 
@@ -31,10 +33,19 @@ static void *present(void *memory) {
     return memory;
 }
 
+// Faulting in small pages takes longer than most kernels take to read them.
+static void ask_for_huge_pages(char *memory, size_t bytes) {
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    size_t head = -(uintptr_t)memory % HUGE_PAGE_BYTES;
+    if (bytes >= head + HUGE_PAGE_BYTES)
+        madvise(memory + head, (bytes - head) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
+}
+
 void *allocate(size_t count, size_t size) {
     void *memory = calloc(count ? count : 1, size);
     if (!memory)
-        die(EXIT_FAILED, "out of memory for %.3g GB", 1e-9 * (double)count * (double)size);
+        die(EXIT_FAILED, "out of memory for %.1f GB", 1e-9 * (double)count * (double)size);
+    ask_for_huge_pages(memory, count * size);
     return memory;
 }
 
@@ -54,26 +65,31 @@ char *format_text(const char *format, ...) {
 
 unsigned char *read_file(const char *path, size_t *size) {
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "rb");
-    unsigned char *bytes = NULL;
-    *size = 0;
-    for (size_t room = 1 << 16; file && !feof(file) && !ferror(file); room *= 2) {
-        bytes = present(realloc(bytes, room + 1));
-        *size += fread(bytes + *size, 1, room - *size, file);
-        bytes[*size] = 0;
-    }
-    if (!bytes || ferror(file))
+    struct stat facts;
+    if (!file || fstat(fileno(file), &facts) != 0)
         die(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
-    fclose(file);
+    size_t room = (size_t)facts.st_size + BUFSIZ;
+    unsigned char *bytes = allocate(room, 1);
+    for (*size = 0; (*size += fread(bytes + *size, 1, room - *size, file)) == room;)
+        bytes = present(realloc(bytes, room *= 2));
+    if (ferror(file))
+        die(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
+    bytes[*size] = 0;
+    if (file != stdin)
+        fclose(file);
     return bytes;
 }
 
 km_device *open_device(const options *chosen) {
     km_target target;
     require(km_query_target(chosen->catalog, chosen->query, &target));
+    const char *arch = chosen->arch;
+    if (target == KM_C && arch && (!strncasecmp(arch, "sm_", 3) || !strncasecmp(arch, "gfx", 3)))
+        die(EXIT_BAD_INPUT, "--arch %s is a GPU, so the query's target must be hip or opencl", arch);
     km_device_options settings = {.no_cache = chosen->no_cache, .threads = chosen->threads};
     km_device *device;
-    require(chosen->arch ? km_device_open_offline(target, chosen->arch, &settings, &device)
-                         : km_device_open(target, chosen->device, &settings, &device));
+    require(arch ? km_device_open_offline(target, arch, &settings, &device)
+                 : km_device_open(target, chosen->device, &settings, &device));
     return device;
 }
 

@@ -82,3 +82,74 @@ void *as_dense(const km_tensor *tensor, void *view) {
     free(view);
     return dense;
 }
+
+// ---- Reordering
+
+enum { BOX_ITEMS = 1024 };
+
+// Part of an array, and its place in a row-major copy. Steps are in bytes.
+typedef struct box {
+    int rank;
+    int64_t shape[KM_MAX_RANK], from_steps[KM_MAX_RANK], to_steps[KM_MAX_RANK];
+    const unsigned char *from;
+    unsigned char *to;
+} box;
+
+INLINE void copy_items(const box *part, int inner, int size) {
+    int64_t at[KM_MAX_RANK] = {0}, from = 0, to = 0;
+    const int64_t count = part->shape[inner];
+    const int64_t from_step = part->from_steps[inner], to_step = part->to_steps[inner];
+    for (int axis = 0; axis >= 0;) {
+        const unsigned char *source = part->from + from;
+        unsigned char *target = part->to + to;
+        for (int64_t i = 0; i < count; i++)
+            memcpy(target + i * to_step, source + i * from_step, (size_t)size);
+        for (axis = part->rank - 1; axis >= 0; axis--) {
+            bool wraps = axis == inner || at[axis] + 1 == part->shape[axis];
+            int64_t move = wraps ? -at[axis] : 1;
+            at[axis] += move;
+            from += move * part->from_steps[axis];
+            to += move * part->to_steps[axis];
+            if (!wraps)
+                break;
+        }
+    }
+}
+
+// Halves the longest axis until a box stays in the cache, whichever way it is walked.
+static void copy_box(box part, int item_bytes) {
+    int longest = 0;
+    int64_t items = 1;
+    for (int axis = 0; axis < part.rank; axis++) {
+        longest = part.shape[axis] >= part.shape[longest] ? axis : longest;
+        items *= part.shape[axis];
+    }
+    if (items <= BOX_ITEMS) {
+#pragma GCC unroll 4
+        for (int size = 1; size <= 8; size *= 2) // a copy of a constant size is one load
+            if (size == item_bytes)
+                copy_items(&part, longest, size);
+        return;
+    }
+    box rest = part;
+    int64_t half = part.shape[longest] /= 2;
+    rest.shape[longest] -= half;
+    rest.from += half * part.from_steps[longest];
+    rest.to += half * part.to_steps[longest];
+    copy_box(part, item_bytes);
+    copy_box(rest, item_bytes);
+}
+
+void *row_major_copy(const km_tensor *tensor, const void *items, int item_bytes) {
+    box whole = {.rank = tensor->rank,
+                 .from = items,
+                 .to = allocate((size_t)tensor->elements, (size_t)item_bytes)};
+    int64_t step = item_bytes;
+    for (int axis = tensor->rank - 1; axis >= 0; step *= tensor->shape[axis--]) {
+        whole.shape[axis] = tensor->shape[axis];
+        whole.from_steps[axis] = tensor->strides[axis] * item_bytes;
+        whole.to_steps[axis] = step;
+    }
+    copy_box(whole, item_bytes);
+    return whole.to;
+}

@@ -1,8 +1,9 @@
-// Element types and targets: their names, and single elements in host memory.
+// Element types and targets: their names, and elements in host memory.
 #include <math.h>
-#include <string.h>
 
 #include "base.h"
+
+#define INLINE static inline __attribute__((always_inline))
 
 static const struct type {
     const char *name;
@@ -57,50 +58,60 @@ km_status km_target_from_name(const char *name, km_target *target) {
     return KM_REJECT("unknown target '%.*s'; valid targets: c, hip, opencl", KM_SPAN(word));
 }
 
-static double power_of_two(int exponent) {
-    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+// ---- Elements
+
+enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023 };
+
+typedef union double_bits {
     double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-// These two stand for ilogb and llrint, whose calls would double the time of a conversion.
-static int exponent_of(double magnitude) {
     uint64_t bits;
-    memcpy(&bits, &magnitude, sizeof bits);
-    return (int)(bits >> 52) - 1023;
+} double_bits;
+
+static double power_of_two(int exponent) {
+    return (double_bits){.bits = (uint64_t)(exponent + DOUBLE_BIAS) << DOUBLE_FRACTION_BITS}.value;
 }
 
+// Stands for llrint, whose call would double the time of a conversion.
 static int64_t nearest_integer(double value) {
     return (int64_t)(value + 0x1.8p52 - 0x1.8p52);
 }
 
-static double decode(const struct type *type, unsigned code) {
-    unsigned sign_bit = 1U << (8 * type->bytes - 1), magnitude = code & ~sign_bit;
+// A normal number's code is the top of a double's bits, less this.
+static uint64_t code_offset(const struct type *type) {
+    return (uint64_t)(DOUBLE_BIAS - type->bias) << type->fraction_bits;
+}
+
+static double subnormal_step(const struct type *type) {
+    return power_of_two(1 - type->bias - type->fraction_bits);
+}
+
+INLINE double decode(const struct type *type, unsigned code) {
+    unsigned sign = code >> (8 * type->bytes - 1), magnitude = code ^ sign << (8 * type->bytes - 1);
     if (magnitude > type->largest || code == type->nan)
         return NAN;
-    unsigned one = 1U << type->fraction_bits, fraction = magnitude & (one - 1);
-    int exponent = (int)(magnitude >> type->fraction_bits);
-    double value = (exponent ? one + fraction : 2 * fraction) *
-                   power_of_two(exponent - type->bias - type->fraction_bits);
+    double_bits wide = {
+        .bits = (magnitude + code_offset(type)) << (DOUBLE_FRACTION_BITS - type->fraction_bits)};
+    if (magnitude >> type->fraction_bits == 0)
+        wide.value = magnitude * subnormal_step(type);
     if (type->bytes == 2 && magnitude == type->largest)
-        value = INFINITY;
-    return value * (1 - 2 * (int)(code >> (8 * type->bytes - 1)));
+        wide.value = INFINITY;
+    wide.bits |= (uint64_t)sign << 63;
+    return wide.value;
 }
 
 // Codes rise with magnitude, so a fraction that rounds up carries into the exponent by itself.
-static unsigned encode(const struct type *type, double value) {
+INLINE unsigned encode(const struct type *type, double value) {
     if (isnan(value))
         return type->nan;
+    double_bits wide = {.value = fabs(value)};
+    int dropped = DOUBLE_FRACTION_BITS - type->fraction_bits;
+    uint64_t to_even = (UINT64_C(1) << (dropped - 1)) - 1 + (wide.bits >> dropped & 1);
+    int64_t code = wide.value < power_of_two(1 - type->bias)
+                       ? nearest_integer(wide.value / subnormal_step(type))
+                       : (int64_t)(((wide.bits + to_even) >> dropped) - code_offset(type));
     unsigned sign_bit = 1U << (8 * type->bytes - 1);
-    double magnitude = fabs(value) < 0x1p200 ? fabs(value) : 0x1p200;
-    int lowest = 1 - type->bias;
-    int exponent = (int)km_max(exponent_of(magnitude), lowest);
-    int64_t code = ((int64_t)(exponent - lowest) << type->fraction_bits) +
-                   nearest_integer(magnitude * power_of_two(type->fraction_bits - exponent));
-    code = km_min(code, type->largest);
     bool has_sign = code != 0 || type->nan != sign_bit;
-    return (unsigned)code | sign_bit * (has_sign & (signbit(value) != 0));
+    return (unsigned)km_min(code, type->largest) | sign_bit * (has_sign & (signbit(value) != 0));
 }
 
 static int32_t saturate(double value, double low, double high) {
@@ -110,7 +121,7 @@ static int32_t saturate(double value, double low, double high) {
                                                                   : value);
 }
 
-double km_element_read(km_type type, const void *elements, int64_t index) {
+INLINE double read_one(km_type type, const void *elements, int64_t index) {
     switch (type) {
     case KM_FP32:
         return ((const float *)elements)[index];
@@ -129,7 +140,7 @@ double km_element_read(km_type type, const void *elements, int64_t index) {
     }
 }
 
-void km_element_write(km_type type, void *elements, int64_t index, double value) {
+INLINE void write_one(km_type type, void *elements, int64_t index, double value) {
     switch (type) {
     case KM_FP32:
         ((float *)elements)[index] = (float)value;
@@ -151,4 +162,27 @@ void km_element_write(km_type type, void *elements, int64_t index, double value)
     default:
         ((int32_t *)elements)[index] = saturate(value, INT32_MIN, INT32_MAX);
     }
+}
+
+double km_element_read(km_type type, const void *elements, int64_t index) {
+    return read_one(type, elements, index);
+}
+
+void km_element_write(km_type type, void *elements, int64_t index, double value) {
+    write_one(type, elements, index, value);
+}
+
+// Unrolling gives each type a loop of its own.
+void km_elements_read(km_type type, const void *elements, size_t count, double values[]) {
+#pragma GCC unroll 8
+    for (km_type known = 0; known < KM_TYPE_COUNT; known++)
+        for (size_t i = 0; known == type && i < count; i++)
+            values[i] = read_one(known, elements, (int64_t)i);
+}
+
+void km_elements_write(km_type type, void *elements, size_t count, const double values[]) {
+#pragma GCC unroll 8
+    for (km_type known = 0; known < KM_TYPE_COUNT; known++)
+        for (size_t i = 0; known == type && i < count; i++)
+            write_one(known, elements, (int64_t)i, values[i]);
 }

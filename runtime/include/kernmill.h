@@ -67,6 +67,9 @@ KM_API bool km_type_is_integer(km_type type);
 // One element of host memory. Writing rounds to nearest even, and saturates as kernels do.
 KM_API double km_element_read(km_type type, const void *elements, int64_t index);
 KM_API void km_element_write(km_type type, void *elements, int64_t index, double value);
+// The same for the first `count` elements.
+KM_API void km_elements_read(km_type type, const void *elements, size_t count, double values[]);
+KM_API void km_elements_write(km_type type, void *elements, size_t count, const double values[]);
 
 KM_API const char *km_target_name(km_target target);
 KM_API km_status km_target_from_name(const char *name, km_target *target);
