@@ -2,11 +2,8 @@
 #include "import.h"
 
 #include <ctype.h>
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "tensor.h"
 
 typedef struct importer {
     FILE *out;
@@ -16,60 +13,6 @@ typedef struct importer {
     char **seen;
     size_t seen_count;
 } importer;
-
-const char *scan_number(const char *text, int64_t *value) {
-    if (!isdigit((unsigned char)text[*text == '-']))
-        return NULL;
-    char *end;
-    *value = strtoll(text, &end, 10);
-    return *value >= -INT32_MAX && *value <= INT32_MAX ? end : NULL;
-}
-
-int64_t filter_span(const layer *found, int axis) {
-    return found->dilation[axis] * (found->filter[axis] - 1) + 1;
-}
-
-void transpose_roles(layer *found) {
-    int64_t c = found->c;
-    found->c = found->k;
-    found->k = c;
-    int way = found->directions;
-    found->directions = (way & BACKWARD_WEIGHT) | (way & FORWARD ? BACKWARD_DATA : 0) |
-                        (way & BACKWARD_DATA ? FORWARD : 0);
-}
-
-static bool is_valid(const layer *found, verdict *outcome) {
-    if (found->n < 0 || found->g < 1 || found->c < 1 || found->k < 1)
-        return reject(outcome, "the batch, groups and channels must be positive");
-    if (found->c % found->g || found->k % found->g)
-        return reject(outcome,
-                      "%" PRId64 " and %" PRId64 " channels do not divide into %" PRId64 " groups",
-                      found->c, found->k, found->g);
-    for (int i = 0; i < found->rank; i++) {
-        if (found->in[i] < 1 || found->filter[i] < 1 || found->stride[i] < 1 ||
-            found->dilation[i] < 1 || found->left[i] < 0)
-            return reject(outcome, "a size, stride or dilation is not positive, or a left padding "
-                                   "is negative");
-        if (found->in[i] > INT32_MAX || llabs(found->right[i]) > INT32_MAX ||
-            found->left[i] > INT32_MAX)
-            return reject(outcome, "a size or padding is 2^31 or more");
-        if (filter_span(found, i) > found->in[i] + found->left[i] + found->right[i])
-            return reject(outcome, "the filter is larger than the padded input");
-    }
-    return true;
-}
-
-static char *problem_text(const layer *found) {
-    int rank = found->rank;
-    bool even = memcmp(found->left, found->right, sizeof(int64_t) * (size_t)rank) == 0;
-    return format_text("n=%" PRId64 " g=%" PRId64 " c=%" PRId64 " k=%" PRId64
-                       " in=%s filter=%s stride=%s dilation=%s pad=%s%s%s",
-                       found->n, found->g, found->c / found->g, found->k / found->g,
-                       join_sizes(found->in, rank).text, join_sizes(found->filter, rank).text,
-                       join_sizes(found->stride, rank).text, join_sizes(found->dilation, rank).text,
-                       join_sizes(found->left, rank).text, even ? "" : ":",
-                       even ? "" : join_sizes(found->right, rank).text);
-}
 
 // A label is one word that cannot be taken for a key, a comment or a formula.
 static void print_label(const importer *work, const char *name) {
@@ -81,13 +24,13 @@ static void print_label(const importer *work, const char *name) {
 }
 
 static void print_layer(importer *work, const layer *found) {
-    if (found->rank == 0 || !is_valid(found, &work->outcome))
+    if (found->rank == 0 || !is_valid_layer(found, &work->outcome))
         return;
     const char *class_name = found->directions == FORWARD           ? "conv_fwd"
                              : found->directions == BACKWARD_DATA   ? "conv_bwd_data"
                              : found->directions == BACKWARD_WEIGHT ? "conv_bwd_weight"
                                                                     : "conv";
-    char *problem = problem_text(found), *key = format_text("%s %s", class_name, problem);
+    char *problem = layer_problem(found), *key = format_text("%s %s", class_name, problem);
     size_t at = 0;
     while (at < work->seen_count && strcmp(work->seen[at], key) != 0)
         at++;

@@ -40,6 +40,9 @@ const char *scan_number(const char *text, int64_t *value);
 int64_t filter_span(const layer *found, int axis);
 // From a transposed convolution's channels and directions to those of its forward twin.
 void transpose_roles(layer *found);
+bool is_valid_layer(const layer *found, verdict *outcome);
+// For the caller to free.
+char *layer_problem(const layer *found);
 
 // Prints each distinct layer as a line of a problem file. Changes `text`. On failure the outcome
 // starts with the line's number.

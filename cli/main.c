@@ -31,7 +31,7 @@ static const command commands[] = {
      "print problems from MIOpenDriver, ckProfiler, benchdnn or oneDNN text"},
 };
 
-// Prints an example for each op: the first edge problem that one of its instances takes.
+// Prints an example for each op: the first edge problem that an instance takes, with every key.
 static void print_example(const km_instance *instance, void *latest_op) {
     km_device *device;
     if (strcmp(latest_op, instance->op) == 0 ||
@@ -42,7 +42,7 @@ static void print_example(const km_instance *instance, void *latest_op) {
         if (km_plan_create(&KERNMILL_CATALOG, device, instance->name, *edge, NULL, &plan) != KM_OK)
             continue;
         printf("  %s/%s/%s/%s %s\n", instance->op, instance->layout, km_type_name(instance->type),
-               km_target_name(instance->target), *edge);
+               km_target_name(instance->target), km_plan_describe(plan)->problem);
         snprintf(latest_op, KM_MAX_NAME_BYTES, "%s", instance->op);
     }
     km_plan_destroy(plan);
@@ -54,7 +54,8 @@ static int print_overview(void) {
     for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
         printf("  kernmill %-8s %s\n", each->name, each->summary);
     puts("\nA QUERY is op/layout/type/target/variant, in any case, with * wildcards, alternatives\n"
-         "joined by commas and trailing fields left out. A PROBLEM is key=value words.\n"
+         "joined by commas and trailing fields left out. A PROBLEM is key=value words, with\n"
+         "per-axis values joined by x, as in 3x3.\n"
          "Exit status: 0 done, 1 a check or a device failed, 2 bad input.\n\n"
          "A query and a problem for each op:");
     require(km_catalog_list(&KERNMILL_CATALOG, "*", print_example, (char[KM_MAX_NAME_BYTES]){0}));

@@ -163,7 +163,9 @@ bool npy_holds(const npy_array *array, km_type type) {
 
 void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit) {
     *misfit = (npy_misfit){-1, 0};
-    void *reordered = is_dense(&array->tensor) ? NULL : row_major_copy(&array->tensor, array->data, array->item_bytes);
+    void *reordered = is_dense(&array->tensor)
+                          ? NULL
+                          : row_major_copy(&array->tensor, array->data, array->item_bytes);
     if (reordered && has_type(array, type))
         return reordered;
     void *dense = allocate((size_t)array->tensor.elements, km_type_size(type));

@@ -30,7 +30,8 @@ static void assign_files(const km_plan *plan, word_list list, bool outputs, cons
         const char *word = list.words[i], *equals = strchr(word, '=');
         char *name = format_text("%.*s", equals ? (int)(equals - word) : 0, word);
         int index = km_plan_tensor(plan, name);
-        if (!equals || !equals[1] || index < 0 || (info->tensors[index].role == KM_OUTPUT) != outputs)
+        if (!equals || !equals[1] || index < 0 ||
+            (info->tensors[index].role == KM_OUTPUT) != outputs)
             die(EXIT_BAD_INPUT, "%s '%s': expected NAME=FILE, with NAME one of %s", option, word,
                 names_with_role(info, outputs));
         if (paths[index])

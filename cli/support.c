@@ -85,7 +85,8 @@ km_device *open_device(const options *chosen) {
     require(km_query_target(chosen->catalog, chosen->query, &target));
     const char *arch = chosen->arch;
     if (target == KM_C && arch && (!strncasecmp(arch, "sm_", 3) || !strncasecmp(arch, "gfx", 3)))
-        die(EXIT_BAD_INPUT, "--arch %s is a GPU, so the query's target must be hip or opencl", arch);
+        die(EXIT_BAD_INPUT, "--arch %s is a GPU, so the query's target must be hip or opencl",
+            arch);
     km_device_options settings = {.no_cache = chosen->no_cache, .threads = chosen->threads};
     km_device *device;
     require(arch ? km_device_open_offline(target, arch, &settings, &device)

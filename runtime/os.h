@@ -4,6 +4,10 @@
 
 #include "base.h"
 
+enum { KM_MAX_PATH_BYTES = 4096 };
+
+// ---- Threads
+
 #ifdef _WIN32
 typedef void *km_mutex; // an SRWLOCK
 #define KM_MUTEX_INIT NULL

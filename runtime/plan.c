@@ -1,58 +1,10 @@
-// A plan's life: creation, preparation and destruction.
+// A plan's life: creation, description and destruction.
 #include "plan.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-bool km_job_is_empty(const km_job *job) {
-    for (int i = 0; i < job->tensor_count; i++)
-        if (job->tensors[i].role == KM_OUTPUT && job->tensors[i].elements > 0)
-            return false;
-    return true;
-}
-
-static km_status apply_options(const km_plan_options *options, km_job *job, km_request *request) {
-    if ((unsigned)options->specialize > KM_SPECIALIZE_NONE)
-        return KM_REJECT("specialize: %d is not a km_specialize", (int)options->specialize);
-    bool has_open_keys, is_gpu_target = job->device->target != KM_C;
-    KM_TRY(km_pin_find(job, &job->pin, &has_open_keys));
-    if (options->specialize != KM_SPECIALIZE_DEFAULT) {
-        job->specialize = options->specialize == KM_SPECIALIZE_SHAPE;
-    } else {
-        job->specialize = job->pin < 0 ? job->op->specialize : !has_open_keys;
-        request->open_pin = has_open_keys && is_gpu_target;
-    }
-    job->aligned = true;
-    job->will_pack = options->will_pack;
-    job->max_workspace_bytes = options->cap_workspace ? options->max_workspace_bytes : SIZE_MAX;
-    if (options->knobs)
-        request->knobs = km_span_of(options->knobs);
-    if (options->never_compile && is_gpu_target)
-        request->compiling = KM_EMBEDDED_OR_CACHED;
-    return KM_OK;
-}
-
-km_status km_job_create(const km_catalog *catalog, km_device *device, const char *query,
-                        const char *text, const km_common_keys *typed,
-                        const km_plan_options *options, km_arena *arena, km_job *job,
-                        km_request *request) {
-    if (!device)
-        return KM_REJECT("the device is NULL");
-    *request = (km_request){.device = device};
-    job->catalog = catalog;
-    job->device = &device->info;
-    KM_TRY(km_query_parse(query, &request->query));
-    KM_TRY(km_query_choose_op(&request->query, job));
-    void *problem;
-    KM_TRY(typed ? km_problem_copy(job->op, typed, arena, &problem)
-                 : km_problem_parse(job->op, text, arena, &problem));
-    job->problem = problem;
-    KM_TRY(km_query_choose_layout(&request->query, km_problem_rank(job->op, problem), job));
-    KM_TRY(km_job_describe(job));
-    return apply_options(options ? options : &(km_plan_options){0}, job, request);
-}
 
 // ---- Choosing
 
@@ -241,74 +193,6 @@ int km_plan_steps(const km_plan *plan, km_step *list[KM_MAX_CONCURRENT]) {
     for (int i = 0; plan->unaligned && i < plan->unaligned->count; i++)
         list[count++] = &plan->unaligned->list[i];
     return count;
-}
-
-km_status km_plan_add_source(km_plan *plan) {
-    km_lock(&plan->preparing);
-    km_status status = km_steps_add_source(&plan->steps);
-    if (status == KM_OK && plan->unaligned)
-        status = km_steps_add_source(plan->unaligned);
-    km_unlock(&plan->preparing);
-    return status;
-}
-
-typedef struct preparation {
-    km_plan *plan;
-    km_step *steps[KM_MAX_CONCURRENT];
-    km_mutex lock;
-    km_status status;
-    char message[KM_ERROR_BYTES];
-} preparation;
-
-static void prepare_step(void *argument, int index) {
-    preparation *all = argument;
-    km_plan *plan = all->plan;
-    km_step *step = all->steps[index];
-    km_status status = step->module
-                           ? KM_OK
-                           : plan->device->backend->loader->acquire(plan->device, plan->job.catalog,
-                                                                    step, !plan->never_compile);
-    km_lock(&all->lock);
-    if (status != KM_OK && all->status == KM_OK) {
-        all->status = status;
-        snprintf(all->message, sizeof all->message, "%s", km_last_error());
-    }
-    km_unlock(&all->lock);
-}
-
-km_status km_plan_prepare(km_plan *plan) {
-    if (!plan)
-        return KM_REJECT("the plan is NULL");
-    if (plan->prepared)
-        return KM_OK;
-    KM_TRY(km_plan_add_source(plan));
-    preparation all = {.plan = plan, .lock = KM_MUTEX_INIT};
-    km_lock(&plan->preparing);
-    km_run_concurrently(km_plan_steps(plan, all.steps), prepare_step, &all);
-    plan->prepared = all.status == KM_OK;
-    km_unlock(&plan->preparing);
-    if (all.status != KM_OK) {
-        km_set_error("%s", "");
-        km_append_error(all.message);
-    }
-    return all.status;
-}
-
-km_status km_plan_binaries(const km_plan *plan, void (*visit)(const km_binary *binary, void *user),
-                           void *user) {
-    if (!plan->prepared || !plan->device->offline || plan->device->info.target != KM_HIP)
-        return KM_REJECT("only a plan prepared on an offline hip device has binaries");
-    km_step *steps[KM_MAX_CONCURRENT];
-    for (int i = 0, count = km_plan_steps(plan, steps); i < count; i++) {
-        const km_module *module = steps[i]->module;
-        const uint64_t *hash = module->source_hash.words;
-        visit(&(km_binary){plan->device->arch,
-                           {hash[0], hash[1]},
-                           (const unsigned char *)module->binary.data,
-                           module->binary.size},
-              user);
-    }
-    return KM_OK;
 }
 
 void km_plan_destroy(km_plan *plan) {

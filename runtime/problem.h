@@ -14,6 +14,9 @@ km_status km_problem_copy(const km_op *op, const km_common_keys *from, km_arena 
                           void **problem);
 // Fills op->problem_bytes with the op's own keys, some of them open. Common keys are only checked.
 km_status km_parse_pin(const km_op *op, const char *text, void *problem);
+// Also repeats per-axis values.
+km_status km_problem_check(const km_op *op, void *problem, bool is_pin);
+km_status km_reject_missing_key(const km_op *op, const km_key *key);
 // The length of the op's rank key, or 0.
 int km_problem_rank(const km_op *op, const void *problem);
 // Text that parses to the same job, and is the same for all spellings of it.

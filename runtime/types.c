@@ -89,8 +89,8 @@ INLINE double decode(const struct type *type, unsigned code) {
     unsigned sign = code >> (8 * type->bytes - 1), magnitude = code ^ sign << (8 * type->bytes - 1);
     if (magnitude > type->largest || code == type->nan)
         return NAN;
-    double_bits wide = {
-        .bits = (magnitude + code_offset(type)) << (DOUBLE_FRACTION_BITS - type->fraction_bits)};
+    double_bits wide = {.bits = (magnitude + code_offset(type))
+                                << (DOUBLE_FRACTION_BITS - type->fraction_bits)};
     if (magnitude >> type->fraction_bits == 0)
         wide.value = magnitude * subnormal_step(type);
     if (type->bytes == 2 && magnitude == type->largest)

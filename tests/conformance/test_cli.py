@@ -1,6 +1,7 @@
 """The kernmill program: its files, its tables and what it says to bad input."""
 
 import csv
+import io
 import os
 import pty
 import subprocess
@@ -28,6 +29,12 @@ def table(text):
     return list(csv.DictReader(text.splitlines(), delimiter="\t"))
 
 
+def need_opencl(kernmill, query):
+    kernmill.need(query)
+    if "\nopencl 0" not in kernmill("devices").stdout:
+        pytest.skip("there is no OpenCL device")
+
+
 def test_all_756_convolutions_resolve(kernmill):
     if os.environ.get("FULL_CATALOG") != "1":
         pytest.skip("the catalog is narrow")
@@ -36,7 +43,9 @@ def test_all_756_convolutions_resolve(kernmill):
 
 
 def test_help_version_and_devices(kernmill):
-    assert "kernmill check " in kernmill("--help").stdout
+    overview = kernmill("--help").stdout
+    assert "kernmill check " in overview
+    kernmill("check", *overview.partition("each op:\n")[2].splitlines()[0].split())
     assert "--edges" in kernmill("check", "--help").stdout
     assert "--edges" in kernmill("help", "check").stdout
     assert kernmill("--version").stdout.split()[0] == "kernmill"
@@ -84,6 +93,23 @@ def test_each_form_of_a_file_gives_the_same_result(kernmill, x):
     assert np.array_equal(y, Y)
 
 
+@pytest.mark.parametrize("dtype", ["u1", ">f2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(70, 1, 51), (5, 3, 7, 2, 11, 3)])
+def test_a_fortran_file_larger_than_a_block(kernmill, shape, dtype):
+    x = np.random.default_rng(1).integers(0, 256, shape).astype(dtype, order="F")
+    problem = f"shape={'x'.join(map(str, shape))} axes="
+    assert np.array_equal(kernmill.compute("reduce/ROW/FP32/c", problem, "y", x=x), x)
+
+
+def test_pipes(kernmill, tmp_path):
+    words = "run", CONV, LAYER, "-i", "x=-", "-i", "w=w.npy", "-o", "y=-"
+    padded = (tmp_path / "x.npy").read_bytes() + bytes(100_000)
+    y = subprocess.check_output([kernmill.path, *words], input=padded, cwd=tmp_path)
+    assert np.array_equal(np.load(io.BytesIO(y)), Y)
+    rows = table(kernmill("bench", CONV, "--file", "-", "--tsv", input=f"piped {LAYER}").stdout)
+    assert [row["label"] for row in rows] == ["piped"]
+
+
 @pytest.mark.parametrize("version", [(2, 0), (3, 0)])
 def test_later_npy_versions(kernmill, tmp_path, version):
     with (tmp_path / "x.npy").open("wb") as file:
@@ -102,7 +128,14 @@ def test_output_types(kernmill, out, dtype):
 
 def test_views_take_and_give_dense_files(kernmill):
     problem = f"{LAYER} x.strides=400x70x9x4x1 y.strides=500x90x12x5x1"
-    assert np.array_equal(kernmill.compute(CONV, problem, "y", x=X, w=W), Y)
+    for options in [], ["--reference"]:
+        assert np.array_equal(kernmill.compute(CONV, problem, "y", *options, x=X, w=W), Y)
+
+
+def test_run_on_another_device(kernmill):
+    query = CONV.replace("/c", "/opencl")
+    need_opencl(kernmill, query)
+    assert np.array_equal(kernmill.compute(query, LAYER, "y", x=X, w=W), Y)
 
 
 @pytest.mark.parametrize(
@@ -154,6 +187,7 @@ def test_integer_files_must_fit(kernmill, tmp_path):
         (["bench", CONV, f"{LAYER} post=relish"], ["relish", "relu"]),
         (["bench", CONV, LAYER, "--ms", "0,5"], ["--ms", "0.5"]),
         (["explain", CONV, f"{LAYER} colour=3"], ["colour", "dilation"]),
+        (["explain", CONV, LAYER, "--arch", "sm_90"], ["sm_90", "hip or opencl"]),
         (["run", CONV, LAYER, *FILES[2:]], ["-i x="]),
         (["run", CONV, LAYER, *FILES, "-i", "z=x.npy"], ["z=x.npy", "x, w"]),
         (["run", CONV, LAYER, *FILES[:4], "-o", "y=absent/y.npy"], ["absent/y.npy"]),
@@ -232,9 +266,7 @@ def test_progress_shows_only_on_a_terminal(kernmill, tmp_path):
 
 def test_jobs_can_share_a_cache(kernmill, tmp_path):
     query = "conv_fwd/NGCHW/FP32/opencl"
-    kernmill.need(query)
-    if "\nopencl 0" not in kernmill("devices").stdout:
-        pytest.skip("there is no OpenCL device")
+    need_opencl(kernmill, query)
     environment = os.environ | {"KERNMILL_CACHE": str(tmp_path / "cache")}
 
     def job(_):

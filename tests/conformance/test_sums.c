@@ -60,6 +60,13 @@ static double bad_neighbours(const point *at) {
     return at->index == 0 && along(at, 'W') == 12 && along(at, 'C') == 0 ? NAN : 1;
 }
 
+// An infinity and a NaN in the second input, apart along every axis. They meet no padding, since
+// what that gives is left open.
+static double bad_second_input(const point *at) {
+    int64_t last = at->tensor->elements - 1;
+    return at->index != 1 ? 1 : at->element == 0 ? INFINITY : at->element == last ? NAN : 1;
+}
+
 static double one_bad_row(const point *at) {
     return at->index == 0 && along(at, 'M') == 3 && along(at, 'K') == 16 ? NAN : 1;
 }
@@ -149,6 +156,16 @@ static const example examples[] = {
      .input = bad_neighbours},
     {"nan_stays_in_its_gradient", "conv_bwd_weight/" BOTH_2D "/FP32,FP16",
      "n=2 g=8 c=4 k=4 in=9x11 filter=3 stride=2 pad=1", .input = two_bad_groups},
+    {"nan_weights_reach_their_channel", "conv_fwd,conv_bwd_weight/GNHWC," BOTH_2D "/FP32,BF16",
+     "n=2 g=19 c=1 k=1 in=9x11 filter=3", .input = bad_second_input},
+    {"nan_weights_reach_their_group", "conv_fwd,conv_bwd_weight/GNHWC," BOTH_2D "/FP32,BF16,FP8",
+     "n=2 g=8 c=4 k=4 in=9x11 filter=3 out=FP32", .input = bad_second_input},
+    {"nan_weights_reach_their_filter", "conv_fwd,conv_bwd_weight/" BOTH_2D "/FP32,BF16",
+     "n=2 c=33 k=35 in=9x11 filter=3 out=FP32", .input = bad_second_input},
+    {"nan_weights_reach_their_phase", "conv_*/GNHWC," BOTH_2D "/FP32,BF16",
+     "n=2 g=9 c=2 k=3 in=9x12 filter=2 stride=3", .input = bad_second_input},
+    {"nan_factors_reach_their_column", "gemm/*/FP32,BF16,FP8", "batch=2 m=9 n=21 k=17 out=FP32",
+     .input = bad_second_input},
     {"nan_passes_max_and_min", "gemm/*/FP32,BF16", "m=9 n=20 k=17 post=max,min@scalar,clamp:0:1",
      one_bad_row, .output = row_of_nan},
     {"nan_stays_in_its_column", "reduce/*/FP32,FP16", "shape=1000x5 axes=0 fn=min", one_bad_column,

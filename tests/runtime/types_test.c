@@ -50,6 +50,21 @@ TEST(stores_saturate) {
     assert_int_equal(wide, INT32_MAX);
 }
 
+TEST(many_elements_convert_as_single_ones_do) {
+    const double values[] = {-1e300, -2.5, 0x1p-20, 0.3, 200.5, INFINITY};
+    for (km_type type = 0; type < KM_TYPE_COUNT; type++) {
+        uint32_t many[COUNT(values)] = {0}, single[COUNT(values)] = {0};
+        double read[COUNT(values)];
+        km_elements_write(type, many, COUNT(values), values);
+        km_elements_read(type, many, COUNT(values), read);
+        for (int i = 0; i < (int)COUNT(values); i++) {
+            km_element_write(type, single, i, values[i]);
+            assert_true(read[i] == km_element_read(type, single, i));
+        }
+        assert_memory_equal(many, single, sizeof many);
+    }
+}
+
 TEST(names) {
     km_type type;
     km_target target;
@@ -62,8 +77,9 @@ TEST(names) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(known_codes),
-                                       cmocka_unit_test(every_code_returns_and_ties_go_to_even),
-                                       cmocka_unit_test(stores_saturate), cmocka_unit_test(names)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(known_codes), cmocka_unit_test(every_code_returns_and_ties_go_to_even),
+        cmocka_unit_test(stores_saturate),
+        cmocka_unit_test(many_elements_convert_as_single_ones_do), cmocka_unit_test(names)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
