@@ -1,4 +1,5 @@
 -- The macros by which a simple variant's kernel reads its problem: those that its text mentions.
+-- They get a prefix, since the code around the kernel has macros such as MAX and RUN of its own.
 
 ---@class KeyMacro
 ---@field name string
@@ -34,15 +35,18 @@ end
 
 ---@param simple Simple
 ---@param pin Pin?
----@return KeyMacro[]
+---@return KeyMacro[] macros
+---@return string kernel its text, with their names
 return function(simple, pin)
     local text, macros = include(simple.kernel), {}
     for _, key in ipairs(simple.op.keys) do
         each_macro(key, pin and pin.keys[simple.op.name][key.name], function(name, kind, member, pinned)
-            if text:find("%f[%w_]" .. name:upper() .. "%f[^%w_]") then
-                macros[#macros + 1] = { name = name:upper(), kind = kind, member = member, pinned = pinned }
+            local prefixed, uses = "KEY_" .. name:upper(), nil
+            text, uses = text:gsub("%f[%w_]" .. name:upper() .. "%f[^%w_]", prefixed)
+            if uses > 0 then
+                macros[#macros + 1] = { name = prefixed, kind = kind, member = member, pinned = pinned }
             end
         end)
     end
-    return macros
+    return macros, text
 end

@@ -7,6 +7,7 @@ return {
         { name = "size", kind = "sizes", help = "rows and columns" },
         { name = "by", kind = "sizes_pair", default = "1:0", help = "rows added before and after" },
         { name = "gain", kind = "real", default = "0.5", help = "factor of x" },
+        { name = "min", kind = "real", default = "-inf", help = "lowest result; kernels have a macro MIN too" },
     },
     rank_key = "size",
     layouts = { { name = "AB_A_AB", rank = 2 }, { name = "BA_A_AB", rank = 2 }, { name = "AB_A_BA", rank = 2 } },
