@@ -12,6 +12,7 @@ for _, problem in ipairs({
     "n=2 g=4 c=1 k=1 in=16x32 filter=9 pad=4",
     "n=2 g=2 c=4 k=8 in=5x6x8 filter=3 stride=1x2x1 pad=1",
     "n=2 g=4 c=6 k=6 in=16x20 filter=5 dilation=2 pad=4",
+    "n=2 g=2 c=3 k=2 in=9x11x6 filter=3 dilation=4x3x2 pad=1x3x2",
     "n=4 g=3 c=1 k=1 in=42x56 filter=7 pad=3",
     "c=8 k=24 in=140 filter=128 pad=8",
     "n=2 c=176 k=136 in=6x6 filter=1",
