@@ -70,8 +70,12 @@ unsigned char *read_file(const char *path, size_t *size) {
         die(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     size_t room = (size_t)facts.st_size + BUFSIZ;
     unsigned char *bytes = allocate(room, 1);
-    for (*size = 0; (*size += fread(bytes + *size, 1, room - *size, file)) == room;)
-        bytes = present(realloc(bytes, room *= 2));
+    *size = fread(bytes, 1, room, file);
+    while (*size == room) { // a pipe has no size
+        room += room + BUFSIZ;
+        bytes = present(realloc(bytes, room));
+        *size += fread(bytes + *size, 1, room - *size, file);
+    }
     if (ferror(file))
         die(EXIT_BAD_INPUT, "cannot read %s: %s", path, strerror(errno));
     bytes[*size] = 0;

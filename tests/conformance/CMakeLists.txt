@@ -23,6 +23,16 @@ foreach(topic reported stores sums adjoint)
   endforeach()
 endforeach()
 
+add_executable(test_offsets test_offsets.c)
+# Linked like this, a program takes subnormal floats for zero, as many users' programs do.
+add_executable(test_flushed_stores test_stores.c)
+target_link_options(test_flushed_stores PRIVATE -ffast-math)
+foreach(topic offsets flushed_stores)
+  target_link_libraries(test_${topic} PRIVATE conformance_harness)
+  set_target_properties(test_${topic} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+  kernmill_test(${topic}.c COMMAND test_${topic} c)
+endforeach()
+
 # sweep(NAME QUERY PROBLEMS [OPTION]... [ENV NAME=VALUE...]); see sweep.sh.
 function(sweep name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "ENV")
@@ -73,8 +83,10 @@ foreach(level ${levels})
     string(REPLACE "_*" "" name ${op})
     sweep(random.${name}.${level} "${op}/*/*/c" random:150:4 --rotate ENV KERNMILL_ISA=${level})
   endforeach()
-  kernmill_test(stores.${level} COMMAND "${CMAKE_COMMAND}" -E env KERNMILL_ISA=${level}
-    $<TARGET_FILE:test_stores> c)
+  foreach(topic stores flushed_stores)
+    kernmill_test(${topic}.${level} COMMAND "${CMAKE_COMMAND}" -E env KERNMILL_ISA=${level}
+      $<TARGET_FILE:test_${topic}> c)
+  endforeach()
 endforeach()
 
 # Samples for OpenCL on a CPU, where each kernel takes about a second to compile.

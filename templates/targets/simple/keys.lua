@@ -41,9 +41,9 @@ return function(simple, pin)
     local text, macros = include(simple.kernel), {}
     for _, key in ipairs(simple.op.keys) do
         each_macro(key, pin and pin.keys[simple.op.name][key.name], function(name, kind, member, pinned)
-            local prefixed, uses = "KEY_" .. name:upper(), nil
-            text, uses = text:gsub("%f[%w_]" .. name:upper() .. "%f[^%w_]", prefixed)
-            if uses > 0 then
+            local word, prefixed = "%f[%w_]" .. name:upper() .. "%f[^%w_]", "KEY_" .. name:upper()
+            if text:find(word) then
+                text = text:gsub(word, prefixed)
                 macros[#macros + 1] = { name = prefixed, kind = kind, member = member, pinned = pinned }
             end
         end)
