@@ -87,6 +87,13 @@ def _look_up(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) ->
     return latest[1]
 
 
+def _parameter(layer: Any, name: str) -> Any:
+    """As getattr, which finds a parameter only after raising and catching an exception."""
+    if name in layer._parameters and name not in layer.__dict__:
+        return layer._parameters[name]
+    return getattr(layer, name)
+
+
 def _autocast(tensor: Any, dtype: torch.dtype) -> Any:
     casts = tensor is not None and tensor.dtype is not dtype and tensor.dtype in _DTYPES
     return tensor.to(dtype) if casts else tensor
@@ -101,7 +108,7 @@ def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | Non
         return None
     if _are_functorch_transforms_active() or forward_ad._current_level >= 0 or _is_tracing():
         return None
-    w, bias = layer.weight, layer.bias
+    w, bias = _parameter(layer, "weight"), _parameter(layer, "bias")
     if x.dim() == w.dim() - 1:
         batched = _apply(layer, x.unsqueeze(0), output_size and output_size[-(x.dim() - 1) :])
         return None if batched is None else batched.squeeze(0)

@@ -68,6 +68,12 @@ if(KERNMILL_GPU_TESTS)
   thorough_sweeps(opencl)
 endif()
 
+# Work is split by the thread count, whatever the machine has.
+foreach(threads 1 7)
+  sweep(edges.threads_${threads}.c "*/*/*/c" --edges --rotate --threads ${threads} --seed 7
+    ENV OMP_WAIT_POLICY=passive)
+endforeach()
+
 # A product of integers that outgrows a float, and post steps that would make NaN of an infinity.
 sweep(huge_product.c "reduce/*/U8/c" "shape=33 axes=0 fn=mul post=hardswish,linear:1:3 zero=128 out=I32")
 
