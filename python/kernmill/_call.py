@@ -21,7 +21,7 @@ class Request(NamedTuple):
     order: str  # the axes in the order that arrays have them
     merged: str = ""  # an axis that arrays merge into the next
     batch: str = ""  # an axis along which inputs may broadcast
-    hidden: str = ""  # unit axes that the result leaves out
+    hidden: str = ""  # unit axes that the result and its post operands leave out
 
 
 class Options(NamedTuple):
@@ -52,7 +52,7 @@ class Task:
 
 
 def _array_axes(tensor: Tensor, request: Request) -> list[str]:
-    hidden = request.hidden if tensor.is_output else ""
+    hidden = request.hidden if tensor.is_output or tensor.name[0] == "p" else ""
     letters = [axis for axis in request.order + "1" if axis in tensor.axes and axis not in hidden]
     if request.merged in letters:
         at = letters.index(request.merged)

@@ -4,6 +4,7 @@ import concurrent.futures
 import operator
 import os
 import warnings
+from threading import get_ident
 from typing import Any, TypeVar
 
 import torch
@@ -121,7 +122,7 @@ def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | Non
     work = (_work_out if watched else _look_up)(layer, x, w, output_size)
     if work is None:
         return None
-    if _compiling_ahead:
+    if _compiling_ahead and get_ident() in _compiling_ahead:
         return _compile_ahead(x, w, bias, work)
     result: Tensor
     if watched:
@@ -243,8 +244,8 @@ def restore(model: Model) -> Model:
 
 # ---- Compiling ahead
 
-# The calls that a model will make, each with whether it is its layer's forward one.
-_compiling_ahead: list[dict[tuple[Task, Forms], bool]] = []
+# For each thread in `prepare`, the calls that its model will make, and which are forward ones.
+_compiling_ahead: dict[int, dict[tuple[Task, Forms], bool]] = {}
 
 
 def _compile_ahead(x: Tensor, w: Tensor, bias: Tensor | None, work: Work) -> Tensor:
@@ -253,7 +254,7 @@ def _compile_ahead(x: Tensor, w: Tensor, bias: Tensor | None, work: Work) -> Ten
     y = x.new_empty_strided(shape, dense_strides(shape, geometry.channels_last)).zero_()
     forms, _ = read_forms(_core.fingerprint([x, w, y, bias]))
     inputs = (*forms[:2], None) if bias is None else (*forms[:2], None, forms[3])
-    wanted, tf32 = _compiling_ahead[-1], uses_tf32(x)
+    wanted, tf32 = _compiling_ahead[get_ident()], uses_tf32(x)
     wanted[task_of(work, bias is not None, tf32), inputs] = True
     for tensor, (way, a, b) in zip((x, w), GRADIENTS[direction], strict=True):
         task = task_of((way, tensor.shape, geometry), False, tf32)
@@ -269,12 +270,12 @@ def prepare(model: nn.Module, *inputs: Any) -> None:
     the model will run under.
     """
     modes = {layer: layer.training for layer in model.modules()}
-    _compiling_ahead.append({})
+    _compiling_ahead[get_ident()] = {}
     try:
         with torch.no_grad():
             model.eval()(*inputs)
     finally:
-        wanted = _compiling_ahead.pop()
+        wanted = _compiling_ahead.pop(get_ident())
         for layer, training in modes.items():
             layer.training = training
     calls = [call for call, is_forward in wanted.items() if is_forward or model.training]

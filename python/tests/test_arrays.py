@@ -100,6 +100,8 @@ def test_gemm():
 def test_reduce(name, axes):
     x = ARRANGEMENTS[name](normal(3, 4, 5, 6) + 1)
     assert_close(kernmill.reduce(x, axes), x.sum(axes))
+    total = np.asarray(x.sum(axes))
+    assert_close(kernmill.reduce(x, axes, post="add", operands=[total]), 2 * total)
     assert_close(kernmill.reduce(x, axes, "max", keepdims=True), x.max(axes, keepdims=True))
     assert_close(kernmill.reduce(x, axes, "norm_lp_sum"), np.sqrt((x * x).sum(axes)))
 

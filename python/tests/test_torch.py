@@ -1,5 +1,6 @@
 import copy
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import kernmill
 import pytest
@@ -261,6 +262,15 @@ def test_a_prepared_model_needs_no_other_kernels(device, monkeypatch):
     ahead = len(prepared)
     step(ours, x)
     assert set(prepared[ahead:]) == set(prepared[:ahead])
+
+
+def test_preparing_leaves_other_threads_alone():
+    (ours, theirs), results = pair(nn.Conv2d(2, 3, 3)), []
+    x, prepared = torch.randn(1, 2, 5, 5), copy.deepcopy(ours)
+    with ThreadPoolExecutor(1) as pool:
+        prepared.register_forward_hook(lambda *_: results.append(pool.submit(ours, x).result()))
+        kernmill.torch.prepare(prepared, x)
+    assert_close(results, [theirs(x)])
 
 
 @gpu
