@@ -32,6 +32,17 @@ for _, isa in ipairs({ { registers = 16 }, { registers = 32 } }) do
     end
 end
 
+local gather_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=35 c=1 k=1 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "n=11 g=20 c=1 k=3 in=2x1 filter=5x3 stride=4x1 pad=3x1", -- taps that meet only padding
+    "g=16 c=1 k=2 in=2500 filter=1 stride=2", -- several boxes in a row, and a phase with no taps
+    "n=3 g=7 c=3 k=1 in=6x9 filter=2x3 pad=1", -- folded lanes, the last of bytes half empty
+    "g=1 c=4 k=4 in=7x7 filter=3x3 pad=1",
+    "n=40 g=33 c=6 k=3 in=3x3 filter=2x2 stride=2",
+    "g=2 c=16 k=16 in=5x9 filter=3x2 stride=2x1 pad=1",
+}
+
 local winograd_edges = {
     "g=17 c=1 k=1 in=9x11 filter=2x5 pad=1x6:2x0",
     "n=2 g=5 c=2 k=2 in=4x9x35 filter=3x3x3 pad=1", -- two batches of tiles
@@ -91,6 +102,12 @@ return {
         summary = "a vector of whole groups; each input is loaded once for a run of taps",
         knobs = { "blocks", "kilobytes", "copy" },
         edges = sliding_edges,
+    }),
+    narrow("gather", {
+        name = "gather",
+        summary = "a vector of whole groups; each tap loads its inputs for outputs from any rows and images",
+        knobs = { "method", "kilobytes" },
+        edges = gather_edges,
     }),
     narrow("dot", {
         name = "dot",
