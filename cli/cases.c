@@ -73,7 +73,8 @@ static km_status try_plan(const expansion *work, const choice *option, const cha
     return status;
 }
 
-// Half of the gaps keep rows aligned, so that the tuned variants see views too.
+// Half of the gaps keep rows aligned, so that the tuned variants see views too. A third of the
+// inputs also broadcast along one axis.
 static sizes_text gapped_strides(const km_tensor *tensor, uint64_t *state, bool aligned) {
     int64_t strides[KM_MAX_RANK], stride = 1;
     for (int axis = tensor->rank - 1; axis >= 0; axis--) {
@@ -82,6 +83,9 @@ static sizes_text gapped_strides(const km_tensor *tensor, uint64_t *state, bool 
         if (next_random(state) % 3 == 0 || axis == 1)
             stride += aligned ? 16 : 1 + (int64_t)(next_random(state) % 3);
     }
+    uint64_t broadcast = next_random(state) % (3 * (uint64_t)tensor->rank + 1);
+    if (tensor->role != KM_OUTPUT && broadcast < (uint64_t)tensor->rank)
+        strides[broadcast] = 0;
     return join_sizes(strides, tensor->rank);
 }
 

@@ -102,6 +102,11 @@ static const example examples[] = {
      "n=2 g=2 c=8 k=16 in=7x10 filter=3x2 stride=1x2 pad=1 out=FP32", .input = small_integers},
     {"small_integer_products_are_exact", "gemm/*/*", "batch=2 m=35 n=37 k=41 out=FP32",
      .input = small_integers},
+    // A stride of 0 is also what kernels see for a single channel.
+    {"broadcast_channels_of_dy", "conv_bwd_*/NHWGC/FP32,U8",
+     "c=16 k=16 in=6x7 filter=3 pad=1 dy.strides=0x112x16x0x0 out=I32", .input = small_integers},
+    {"broadcast_channels_of_x", "conv_fwd,conv_bwd_weight/NHWGC/FP32,BF16,U8",
+     "c=3 k=32 in=6x7 filter=3 x.strides=0x21x3x0x0 out=I32", .input = small_integers},
     {"tf32_meets_its_bound", "conv_*/NHWGC/FP32", "n=2 c=32 k=32 in=7x9 filter=3 math=tf32",
      positive_noise, .rounded = true},
     {"long_fp8_product", "gemm/NT/FP8", "m=65 n=72 k=8192 out=FP32", positive_noise,
