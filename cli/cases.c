@@ -193,7 +193,7 @@ static void add_edges(expansion *work, const choice *first) {
             if (pass || is_sampled(work->chosen, &state, taken, count - i))
                 taken += add_problem(work, first->family,
                                      (km_problem_line){0, "", "", first->edges[i]}, cause) == KM_OK;
-    if (taken || work->is_for_other_devices)
+    if (taken || count == 0 || work->is_for_other_devices)
         return;
     case_list *list = &work->list;
     list->idle_variants =

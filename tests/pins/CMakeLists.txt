@@ -2,10 +2,14 @@ kernmill_add_kernels(pinned_kernels MANIFEST kernels.lua TEMPLATES templates CLI
 
 # Checks a problem as it is, through the general epilogue, and at each instruction set's own tile.
 function(check_pin name query problem)
+  set(bias bias)
+  if(query MATCHES "^reduce")
+    set(bias add@scalar)
+  endif()
   foreach(form plain fused unfused portable)
     set(options --isolate)
     if(form STREQUAL "fused")
-      set(options --with post=bias,relu --data nonfinite)
+      set(options --with post=${bias},relu --data nonfinite)
     elseif(form STREQUAL "unfused")
       set(options --with "post=add,silu out=BF16" --misalign)
     endif()
@@ -22,9 +26,14 @@ check_pin(spread conv_bwd_data/NHWGC "c=8 k=3 in=7x53 filter=3x4 stride=2x3 pad=
 check_pin(open conv_bwd_data/GNWC "g=3 c=37 k=4 in=45 filter=4 stride=2 pad=5:-1")
 check_pin(batch gemm/NN "batch=3 m=7 n=21 k=9 beta=0.5")
 check_pin(planes gemm/TT "m=15 n=70 k=33 plane=5:2")
+check_pin(rows reduce/*/FP32,I8 "shape=5x3x1x7x10 axes=0,3,4 fn=max")
+check_pin(columns reduce/*/FP32,BF16 "shape=5x6x4x3x21 axes=1,3 fn=norm_lp_max p=2.5")
+check_pin(merged reduce/*/FP32,BF16 "shape=5x1x4x3x21 axes=1,3 fn=norm_lp_max p=2.5")
 check_pin(own_op shift/*/*/c "size=20x19 by=2:1 gain=0.3")
 kernmill_test(pins.zero_points COMMAND pinned_kernmill check conv_*/NHWGC/I8,U8
   "g=2 c=5 k=19 in=6x17 filter=3x2 pad=1 zero=100 out=I32")
+kernmill_test(pins.exact_sums COMMAND pinned_kernmill check reduce/*/I8
+  "shape=2x3x1x7x10 axes=0,3,4 fn=mean zero=9 out=I32")
 
 kernmill_test(simple.c COMMAND pinned_kernmill check shift/*/*/c --edges --views --isolate --with post=bias,add)
 kernmill_test(simple.opencl COMMAND "${PROJECT_SOURCE_DIR}/tests/conformance/sweep.sh" $<TARGET_FILE:pinned_kernmill>

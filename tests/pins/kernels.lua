@@ -9,6 +9,8 @@ return {
         { query = "conv_bwd_data/GNWC/*/c/pinned", problem = "g=* c=* k=4 in=* filter=* stride=* pad=*" },
         { query = "gemm/NN/*/c/pinned", problem = "batch=* m=7 n=21 k=9 beta=*" },
         { query = "gemm/TT/*/c/pinned", problem = "m=* n=70 k=33 plane=5:2" },
+        { query = "reduce/*/FP32,I8/c/pinned", problem = "shape=*x3x1x7x10 axes=0,3,4 fn=* p=*" },
+        { query = "reduce/*/FP32,BF16/c/pinned", problem = "shape=5x*x4x3x21 axes=1,3 fn=norm_lp_max p=2.5" },
         { query = "shift/*/*/c", problem = "size=*x19 by=2:* gain=0.3" },
     },
 }

@@ -12,12 +12,17 @@ local edges = {
     "shape=2x3x2x3x2x3x2x3 axes=1,3,5,7 fn=norm_lp_power_p_max p=3 eps=2",
     "shape=5x17x200 axes=0,2 fn=norm_lp_sum p=2.5",
     "shape=9x300x3 axes=1 fn=norm_lp_sum", -- panels whose loads take several rows
+    "shape=41x3x2 axes=1 fn=max", -- loads that take several panels
+    "shape=150x3x4x6 axes=0,2", -- stacked panels
+    "shape=9x3x2x260 axes=0,2", -- rows along an outer axis
+    "shape=40x3x130 axes=0,2 fn=min", -- long runs as columns
     "shape=300x3 axes=0 fn=mul",
+    "shape=70x4x3 axes=1 fn=mul",
     "shape=9x19 axes=0 fn=mul",
     "shape=19x21 axes=1 fn=mul",
     "shape=2x5x19x3 axes=1,3 fn=mul", -- runs that are merged at the end
 }
-for _, length in ipairs({ 2, 3, 4, 5, 16, 17, 95, 96 }) do
+for _, length in ipairs({ 2, 3, 4, 5, 8, 16, 17, 95, 96 }) do
     table.insert(edges, ("shape=37x%d axes=1 fn=%s"):format(length, length % 2 == 0 and "sum" or "max"))
 end
 
@@ -27,7 +32,7 @@ return {
     summary = "reads the input once, in order, summing in FP32 pieces that are added in FP64",
     ops = { "reduce" },
     targets = { "c" },
-    source = "ops/reduce/cpu/stream_plan.c",
+    source = "ops/reduce/cpu/stream.c",
     entry = "reduce_stream",
     edges = edges,
 }
