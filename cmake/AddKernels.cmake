@@ -1,4 +1,5 @@
-# kernmill_add_kernels(NAME [KERNELS query...] [MANIFEST file] [TEMPLATES folder...] [CLI program])
+# kernmill_add_kernels(NAME [KERNELS query...] [MANIFEST file] [TEMPLATES folder...] [ARCHS arch...]
+#                      [CLI program])
 # makes NAME, a static library of generated kernels. docs/building.md describes it.
 include_guard(GLOBAL)
 
@@ -46,7 +47,6 @@ function(_kernmill_add_library name)
   set_target_properties(${name} PROPERTIES
     C_STANDARD 11 C_EXTENSIONS ON POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
   target_compile_options(${name} PRIVATE ${KERNMILL_KERNEL_OPTIONS} -fno-fast-math -ffunction-sections -fdata-sections)
-  target_compile_definitions(${name} PRIVATE $<$<NOT:$<BOOL:${arg_CLI}>>:KM_WITHOUT_EDGES>)
   target_link_libraries(${name} PUBLIC kernmill::kernmill)
 endfunction()
 
@@ -116,5 +116,7 @@ function(kernmill_add_kernels name)
   target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${folder}>")
   if(arg_CLI)
     _kernmill_add_cli(${arg_CLI} ${name})
+  elseif(NOT arg_ARCHS)
+    set_property(SOURCE "${folder}/${name}.c" PROPERTY COMPILE_DEFINITIONS KM_WITHOUT_EDGES)
   endif()
 endfunction()

@@ -255,7 +255,7 @@ static void compile_for(compilation *all, const char *arch) {
         if (all->pin_matched && !all->pin_served)
             require(KM_REJECT("the pin '%s' on %s: %s", all->pin->problem, arch, km_last_error()));
     }
-    require(km_catalog_list(&KERNMILL_CATALOG, "*/*/*/hip", compile_edges, all));
+    require(km_catalog_list(&KERNMILL_CATALOG, "*", compile_edges, all));
     km_device_close(all->device);
 }
 
@@ -282,9 +282,18 @@ static void print_binaries(km_text *file, km_binaries all) {
                   all.count);
 }
 
+static void note_opencl(const km_instance *instance, void *found) {
+    *(bool *)found |= instance->target == KM_OPENCL;
+}
+
 int main(int argc, char **argv) {
     compilation all = {0};
     km_text file = {0};
+    bool has_opencl = false;
+    require(km_catalog_list(&KERNMILL_CATALOG, "*", note_opencl, &has_opencl));
+    if (has_opencl)
+        fputs("kernmill: ARCHS covers hip only. OpenCL has no offline compiler, so its driver "
+              "compiles the opencl kernels at run time.\n", stderr);
     for (int i = 2; i < argc; i++)
         compile_for(&all, argv[i]);
     if (all.entries.size == 0)
