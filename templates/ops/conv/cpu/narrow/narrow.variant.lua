@@ -61,6 +61,9 @@ local planar_edges = {
     "c=17 k=3 in=70x150 filter=3x3 pad=1", -- boxes inside the image and at each edge
     "c=3 k=3 in=9x37 filter=3x3 stride=1x3 pad=1", -- few channels and phases are shuffled into place
     "c=3 k=50 in=20x20 filter=7x7 stride=2 pad=3",
+    "n=37 g=2 c=3 k=2 in=3x5x7 filter=3x3x3 stride=2 pad=1", -- images join, and the last box has fewer
+    "n=3 c=5 k=6 in=5x23 filter=2x5 stride=2x4 pad=0x2", -- wide pixels are dealt, and woven in two passes
+    "n=4 g=7 c=3 k=3 in=136 filter=1", -- rows that run on, and end inside a vector
 }
 for _, tile in ipairs(tiles.planar({ registers = 32 }, false)) do
     local width = 16 * tile.vectors + 1
@@ -132,6 +135,7 @@ return {
     narrow("planar", {
         name = "sweep",
         summary = "planar, for one or two outputs a group: strips of rows sweep down each plane",
+        types = { "FP32", "FP16", "FP8", "FP8_FNUZ", "I8", "U8" },
         layouts = "NGC*,GN*",
         knobs = { "kilobytes" },
         edges = sweep_edges,
