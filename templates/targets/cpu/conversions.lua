@@ -6,21 +6,38 @@
 ---@field format string
 ---@field per_word integer
 
----@type Conversion[]
-local conversions = {}
-for _, type in ipairs(require("lib.types")) do
-    local ways = { { "float", 1 } }
-    if type.integer then
-        ways = { { "float", 1 }, { "short", 1 }, { "short", 2 }, { "byte", 4 } }
-    elseif type.name == "BF16" then
-        ways[2] = { "bf16", 2 }
-    end
-    local query = "*/*/" .. (type.name == "U8" and "I8,U8" or type.name) .. "/c"
-    if type.name == "FP32" or type.name ~= "I8" and not type.output_only and catalog.has(query) then
-        for _, way in ipairs(ways) do
-            local name = ("%s_to_%s%s"):format(type.name:lower(), way[1], way[2] > 1 and "_x" .. way[2] or "")
-            conversions[#conversions + 1] = { name = name, type = type.name, format = way[1], per_word = way[2] }
+-- FP8 values are exact in BF16, whose products are twice as fast. But they would not fit a small catalog.
+local widens_fp8 = catalog.parameters.fast_fallback or catalog.has("*/*/BF16/c")
+
+local float, bf16 = { "float", 1 }, { "bf16", 2 }
+local ways = {
+    FP32 = { float },
+    FP16 = { float },
+    BF16 = { float, bf16 },
+    FP8 = { float, widens_fp8 and bf16 or nil },
+    U8 = { float, { "short", 1 }, { "short", 2 }, { "byte", 4 } },
+}
+ways.FP8_FNUZ = ways.FP8
+
+---@param family? string keeps those whose products this family of instruction sets has
+---@return Conversion[]
+return function(family)
+    local has_product = { float = true }
+    for _, isa in ipairs(require("targets.cpu.isas")) do
+        for format in pairs(isa.dots) do
+            has_product[format] = has_product[format] or isa.family == (family or isa.family)
         end
     end
+    local conversions = {}
+    for type, list in pairs(ways) do
+        local is_needed = type == "FP32" or catalog.has("*/*/" .. (type == "U8" and "I8,U8" or type) .. "/c")
+        for _, way in ipairs(is_needed and list or {}) do
+            local format, per_word = way[1], way[2]
+            local name = ("%s_to_%s%s"):format(type:lower(), format, per_word > 1 and "_x" .. per_word or "")
+            if has_product[format] then
+                conversions[#conversions + 1] = { name = name, type = type, format = format, per_word = per_word }
+            end
+        end
+    end
+    return conversions
 end
-return conversions

@@ -14,6 +14,10 @@ local direct_edges = {
     "c=130 k=17 in=4x5 filter=3x3 dilation=2x1 pad=2x1",
     "g=2 c=24 k=21 in=6x11 filter=3x3 pad=1",
     "c=70 k=3 in=5x90 filter=3x3 stride=1x2 pad=1",
+    "g=3 c=3 k=3 in=36x21 filter=4x4 pad=2",
+    "n=5 g=11 c=6 k=12 in=5x3 filter=3x7 stride=2 pad=1x3",
+    "n=2 g=3 c=20 k=24 in=7x9 filter=7x7 stride=2",
+    "c=3 k=5 in=19x20 filter=2x9 stride=9",
     "n=0 c=2 k=3 in=4x4 filter=3",
     "c=0 k=3 in=4x4 filter=3",
 }
@@ -27,7 +31,7 @@ return {
         targets = { "c" },
         source = "ops/conv/cpu/direct.c",
         entry = "conv_direct",
-        knobs = { "method", "pixels", "vectors", "parts" },
+        knobs = { "method", "pixels", "vectors", "parts", "bundle" },
         edges = direct_edges,
     },
     {
@@ -37,7 +41,7 @@ return {
         targets = { "c" },
         source = "ops/conv/cpu/gradient.c",
         entry = "conv_gradient",
-        knobs = { "lanes", "pixels", "c", "k", "splits" },
+        knobs = { "lanes", "pixels", "c", "k", "splits", "bundle", "images" },
         edges = direct_edges,
     },
     {
