@@ -73,19 +73,28 @@ static km_status try_plan(const expansion *work, const choice *option, const cha
     return status;
 }
 
-// Half of the gaps keep rows aligned, so that the tuned variants see views too. A third of the
-// inputs also broadcast along one axis.
-static sizes_text gapped_strides(const km_tensor *tensor, uint64_t *state, bool aligned) {
+static bool one_in(uint64_t *state, int chances) {
+    return next_random(state) % (uint64_t)chances == 0;
+}
+
+// Strides with gaps, which may keep rows `aligned` so that the tuned variants see views too. At
+// times two outer axes change places in memory, and an input broadcasts along some axes.
+static sizes_text random_strides(const km_tensor *tensor, uint64_t *state, bool aligned) {
+    int order[KM_MAX_RANK] = {0, 1, 2, 3, 4, 5, 6, 7}, last = tensor->rank - 1;
+    if (one_in(state, 4)) {
+        int a = (int)(next_random(state) % (uint64_t)last);
+        int b = (int)(next_random(state) % (uint64_t)last);
+        order[a] = b, order[b] = a;
+    }
+    bool broadcasts = tensor->role != KM_OUTPUT && one_in(state, 3);
     int64_t strides[KM_MAX_RANK], stride = 1;
-    for (int axis = tensor->rank - 1; axis >= 0; axis--) {
-        strides[axis] = stride;
+    for (int i = last; i >= 0; i--) {
+        int axis = order[i];
+        strides[axis] = broadcasts && one_in(state, 3) ? 0 : stride;
         stride *= tensor->shape[axis] ? tensor->shape[axis] : 1;
-        if (next_random(state) % 3 == 0 || axis == 1)
+        if (one_in(state, 3) || i == 1)
             stride += aligned ? 16 : 1 + (int64_t)(next_random(state) % 3);
     }
-    uint64_t broadcast = next_random(state) % (3 * (uint64_t)tensor->rank + 1);
-    if (tensor->role != KM_OUTPUT && broadcast < (uint64_t)tensor->rank)
-        strides[broadcast] = 0;
     return join_sizes(strides, tensor->rank);
 }
 
@@ -95,12 +104,14 @@ static char *add_views(const expansion *work, const choice *option, char *proble
         return problem;
     const km_plan_info *info = km_plan_describe(plan);
     uint64_t state = (uint64_t)work->chosen->seed + work->list.count;
-    bool aligned = next_random(&state) % 2;
+    bool aligned = one_in(&state, 2);
     for (int i = 0; i < info->tensor_count; i++) {
         const km_tensor *tensor = &info->tensors[i];
+        if (tensor->rank < 2 || one_in(&state, 6))
+            continue;
         char *longer = format_text("%s %s.strides=%s", problem, tensor->name,
-                                   gapped_strides(tensor, &state, aligned).text);
-        bool takes_view = tensor->rank > 1 && try_plan(work, option, longer, NULL) != KM_INVALID;
+                                   random_strides(tensor, &state, aligned).text);
+        bool takes_view = try_plan(work, option, longer, NULL) != KM_INVALID;
         free(takes_view ? problem : longer);
         problem = takes_view ? longer : problem;
     }

@@ -40,7 +40,7 @@ static const option_row rows[] = {
      "pass over lines that the query cannot take", 0},
     {"with", "KEYS", TEXT, SWEEPS, AT(with), "add these keys to each problem", 0},
     {"rotate", "", FLAG, SWEEPS, AT(rotate), "one op, layout and type per problem, in turn", 0},
-    {"views", "", FLAG, CHECK, AT(views), "make each tensor a view, with gaps or a broadcast", 0},
+    {"views", "", FLAG, CHECK, AT(views), "make most tensors views, of random strides", 0},
     {"misalign", "", FLAG, CHECK | BENCH, AT(misalign), "start each tensor one element late", 0},
     {"isolate", "", FLAG, CHECK, AT(isolate), "give each tensor a fenced allocation", 0},
     {"data", "random|integers|nonfinite", CHOICE, CHECK, AT(data), "what the inputs hold", 0},
