@@ -42,33 +42,6 @@ function tiles.gathered(isa)
     return isa.lanes // 2 + (isa.lanes < 16 and 2 or 0)
 end
 
----@class GatherKernel
----@field name string
----@field type string of what it loads; U8 stands for I8 too
----@field picks boolean whether it moves inputs between lanes
-
----Its kernels, as far as the catalog's layouts and types gain by them. Any job can be copied into the first's floats.
----@param isa { lanes: integer }
----@param ops string
----@return GatherKernel[]
-function tiles.gather_kernels(isa, ops)
-    local list = { { name = "sum_fp32", type = "FP32", picks = false } }
-    local function add(type, picks, users)
-        if catalog.has(("%s/GN*,NWGC,NHWGC,NDHWGC/%s/c/gather"):format(ops, users)) then
-            list[#list + 1] = { name = (picks and "sum_picked_" or "sum_") .. type:lower(), type = type, picks = picks }
-        end
-    end
-    add("FP32", true, isa.lanes > 4 and "FP32,FP8,FP8_FNUZ" or "*")
-    for _, type in ipairs(isa.lanes > 4 and { "FP16", "BF16", "FP8", "FP8_FNUZ" } or {}) do
-        add(type, false, type)
-        add(type, true, type)
-    end
-    if isa.lanes > 4 then
-        add("U8", true, "I8,U8")
-    end
-    return list
-end
-
 ---Winograd tiles that have two points each in registers.
 ---@param isa { name: string?, registers: integer }
 ---@return integer
