@@ -82,8 +82,8 @@ TEST(a_hundred_sizes_cost_a_handful_of_compilations) {
         int spread = count_kernels(cases[i][0], cases[i][1], spread_size);
         print_message("%s on %s: %d, %d and %d\n", cases[i][0], cases[i][1], any, aligned, spread);
         assert_in_range(any, 3, 6);
-        assert_in_range(aligned, 3, 8);
-        assert_in_range(spread, 5, 12);
+        assert_in_range(aligned, 3, 6);
+        assert_in_range(spread, 5, 11);
     }
 }
 

@@ -4,7 +4,7 @@ return {
     summary = "many small dense products, or many short rows: moved as single runs of memory",
     ops = { "gemm" },
     targets = { "hip", "opencl" },
-    source = "ops/gemm/gpu/batched.c",
+    source = "ops/gemm/gpu/batched/plan.c",
     entry = "batched_gemm",
     knobs = { "side", "matrices", "rotates" },
     edges = {

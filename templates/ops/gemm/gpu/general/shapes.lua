@@ -23,7 +23,7 @@ return {
     { m = 64, n = 128, waves_m = 1, waves_n = 4, depth = 64 },
     { m = 128, n = 32, waves_m = 4, waves_n = 1, depth = 64 },
     { m = 128, n = 16, waves_m = 4, waves_n = 1, depth = 64 },
-    { m = 64, n = 16, waves_m = 4, waves_n = 1, depth = 256 },
+    { m = 64, n = 16, waves_m = 4, waves_n = 1, depth = 256, common = true },
     { m = 64, n = 32, waves_m = 2, waves_n = 2, depth = 256 },
     { m = 32, n = 64, waves_m = 1, waves_n = 4, depth = 128 },
     { m = 16, n = 64, waves_m = 1, waves_n = 4, depth = 256, common = true },

@@ -1,12 +1,12 @@
 -- The product that runs every job, on any GPU.
 local edges = require("ops.gemm.gpu.edges")
-local shape = require("ops.gemm.gpu.shapes")[1]
+local shape = require("ops.gemm.gpu.general.shapes")[1]
 
 return edges.for_each_kind({
     name = "general",
     summary = "tiled implicit GEMM on the chip's matrix instruction, for any problem",
     targets = { "hip", "opencl" },
-    source = "ops/gemm/gpu/general.c",
+    source = "ops/gemm/gpu/general/offer.c",
     entry = "general_product",
-    knobs = { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "splits" },
+    knobs = { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "copies", "splits" },
 }, shape.m, shape.n, shape.depth // 2)
