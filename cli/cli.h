@@ -36,7 +36,7 @@ typedef struct options {
     char *problem;     // the others joined, or NULL
     const char *file, *with, *arch, *knobs, *tuning_file;
     word_list inputs, outputs;
-    int device, threads, jobs, specialize;
+    int device, threads, jobs, specialize, workspace;
     int settings, sample, seed, data;
     double milliseconds;
     bool edges, rotate, views, misalign, isolate, verbose, tsv, tune, all, pack, unpacked, dry_run,

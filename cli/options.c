@@ -51,8 +51,8 @@ static const option_row rows[] = {
      "take each variant's N cheapest settings (1; 4 when tuning)", 0},
     {"knobs", "SETTINGS", TEXT, PLANNERS & ~TUNE, AT(knobs), "take this setting of the variant", 0},
     {"pack", "", FLAG, BENCH | TUNE, AT(pack), "pack constants beforehand, as on `c`", 0},
-    {"unpacked", "", FLAG, BENCH | TUNE | EXPLAIN, AT(unpacked),
-     "on `c`, pack constants at every run", 0},
+    {"unpacked", "", FLAG, SWEEPS | EXPLAIN, AT(unpacked),
+     "on `c`, plan for constants that change at every run", 0},
     {"ms", "TIME", AMOUNT, BENCH | TUNE, AT(milliseconds), "time per candidate (GPU 3, CPU 20)", 0},
     {"compile-only", "", FLAG, CHECK | BENCH, AT(compile_only),
      "fill the cache with the kernels, and run none", 0},
@@ -68,6 +68,7 @@ static const option_row rows[] = {
     {"no-cache", "", FLAG, RUNNERS, AT(no_cache), "neither read nor keep compiled kernels", 0},
     {"specialize", "default|shape|none", CHOICE, PLANNERS, AT(specialize),
      "whether GPU kernels bake sizes in", 0},
+    {"workspace", "BYTES", INDEX, PLANNERS, AT(workspace), "the most that a plan may need", 0},
     {"tuning", "FILE", TEXT, PLANNERS, AT(tuning_file), "follow a file that `tune` wrote", 0},
     {"help", "", FLAG, ~0, AT(help), "show this text", 'h'},
 };
@@ -144,6 +145,7 @@ void parse_options(int command, int argc, char **argv, options *chosen) {
     chosen->device = KM_DEFAULT_DEVICE;
     chosen->jobs = (int)sysconf(_SC_NPROCESSORS_ONLN);
     chosen->seed = 1;
+    chosen->workspace = -1;
     // The leading '-' hands over plain arguments in place, as code 1.
     for (int code, at = 1; (code = getopt_long(argc, argv, "-:i:o:vh", known, NULL)) != -1;
          at = optind) {
@@ -167,6 +169,8 @@ void parse_options(int command, int argc, char **argv, options *chosen) {
     if (chosen->tuning_file)
         require(km_tuning_read(chosen->tuning_file, &tuning));
     chosen->plan = (km_plan_options){.specialize = (km_specialize)chosen->specialize,
+                                     .cap_workspace = chosen->workspace >= 0,
+                                     .max_workspace_bytes = (size_t)chosen->workspace,
                                      .tuning = tuning,
                                      .aligned_only = command & RUNNERS && !chosen->misalign,
                                      .will_pack = command != RUN && !chosen->unpacked,

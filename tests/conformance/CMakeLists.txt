@@ -74,6 +74,8 @@ foreach(threads 1 7)
     ENV OMP_WAIT_POLICY=passive)
 endforeach()
 
+sweep(edges.capped_and_unpacked.c "*/*/*/c" --edges --rotate --workspace 200000 --unpacked --seed 8)
+
 # A product of integers that outgrows a float, and post steps that would make NaN of an infinity.
 sweep(huge_product.c "reduce/*/U8/c" "shape=33 axes=0 fn=mul post=hardswish,linear:1:3 zero=128 out=I32")
 

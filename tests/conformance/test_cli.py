@@ -187,6 +187,7 @@ def test_integer_files_must_fit(kernmill, tmp_path):
         (["bench", CONV, f"{LAYER} post=relish"], ["relish", "relu"]),
         (["bench", CONV, LAYER, "--ms", "0,5"], ["--ms", "0.5"]),
         (["explain", CONV, f"{LAYER} colour=3"], ["colour", "dilation"]),
+        (["run", CONV, LAYER, *FILES, "--workspace", "0"], ["workspace", "cap of 0"]),
         (["explain", CONV, LAYER, "--arch", "sm_90"], ["sm_90", "hip or opencl"]),
         (["run", CONV, LAYER, *FILES[2:]], ["-i x="]),
         (["run", CONV, LAYER, *FILES, "-i", "z=x.npy"], ["z=x.npy", "x, w"]),

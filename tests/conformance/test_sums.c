@@ -15,6 +15,15 @@ CONSTANT_RULE(huge_norm, 0x1p105)
 CONSTANT_RULE(huge_norm_5, 0x1p102)
 CONSTANT_RULE(tiny_norm_2_5, 0x1p-96)
 
+// Products of a plain size, though a sum of two of the larger factors would overflow.
+static double huge_by_tiny(const point *at) {
+    return ldexp(positive_noise(at), at->index == 0 ? 127 : -100);
+}
+
+static double tiny_by_huge(const point *at) {
+    return ldexp(positive_noise(at), at->index == 0 ? -100 : 127);
+}
+
 static double large_bias(const point *at) {
     return is_named(at, "bias") ? 1000000001 : 1;
 }
@@ -109,6 +118,14 @@ static const example examples[] = {
      "c=3 k=32 in=6x7 filter=3 x.strides=0x21x3x0x0 out=I32", .input = small_integers},
     {"tf32_meets_its_bound", "conv_*/NHWGC/FP32", "n=2 c=32 k=32 in=7x9 filter=3 math=tf32",
      positive_noise, .rounded = true},
+    {"huge_inputs_meet_tiny_weights", "conv_*/" BOTH_2D "/FP32,BF16",
+     "n=2 g=2 c=32 k=32 in=9x10 filter=3 pad=1", huge_by_tiny, .rounded = true},
+    {"huge_weights_meet_tiny_inputs", "conv_*/" BOTH_2D "/FP32,BF16",
+     "n=2 g=2 c=32 k=32 in=9x10 filter=3 pad=1", tiny_by_huge, .rounded = true},
+    {"huge_inputs_in_small_groups", "conv_*/" BOTH_2D "/FP32,BF16",
+     "n=2 g=16 c=2 k=2 in=9x10 filter=3 pad=1", huge_by_tiny, .rounded = true},
+    {"huge_factors_meet_tiny_ones", "gemm/NN,NT/FP32,BF16", "m=70 n=72 k=64", huge_by_tiny,
+     .rounded = true},
     {"long_fp8_product", "gemm/NT/FP8", "m=65 n=72 k=8192 out=FP32", positive_noise,
      .rounded = true},
     {"long_integer_products_wrap", "gemm/NN,NT/U8", "m=3 n=5 k=70000 out=I32", largest_codes,
