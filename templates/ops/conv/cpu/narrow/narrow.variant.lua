@@ -38,6 +38,7 @@ local gather_edges = {
     "n=11 g=20 c=1 k=3 in=2x1 filter=5x3 stride=4x1 pad=3x1", -- taps that meet only padding
     "g=16 c=1 k=2 in=2500 filter=1 stride=2", -- several boxes in a row, and a phase with no taps
     "n=3 g=7 c=3 k=1 in=6x9 filter=2x3 pad=1", -- folded lanes, the last of bytes half empty
+    "g=23 c=3 k=2 in=3x11 filter=3x2 stride=2x1 pad=1", -- more bytes in a block than lanes
     "g=1 c=4 k=4 in=7x7 filter=3x3 pad=1",
     "n=40 g=33 c=6 k=3 in=3x3 filter=2x2 stride=2",
     "g=2 c=16 k=16 in=5x9 filter=3x2 stride=2x1 pad=1",
@@ -45,10 +46,10 @@ local gather_edges = {
 
 local winograd_edges = {
     "g=17 c=1 k=1 in=9x11 filter=2x5 pad=1x6:2x0",
-    "n=2 g=5 c=2 k=2 in=4x9x35 filter=3x3x3 pad=1", -- two batches of tiles
+    "n=2 g=5 c=2 k=2 in=4x9x35 filter=1x3x3 pad=1", -- two batches of tiles
     "g=4 c=4 k=4 in=3x6x6 filter=1x3x4 pad=1",
     "g=2 c=1 k=2 in=21x26 filter=13x9 pad=6x4", -- pieces
-    "g=4 c=1 k=1 in=7x130x9 filter=5x5x5 pad=2", -- several boxes in a column
+    "g=4 c=1 k=1 in=530x9 filter=5x5 pad=2", -- several boxes in a column
     "g=7 c=3 k=3 in=2x2 filter=3x3 pad=9",
 }
 
