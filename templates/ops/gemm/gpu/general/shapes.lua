@@ -16,7 +16,6 @@ return {
     { m = 256, n = 128, waves_m = 4, waves_n = 2, depth = 64 },
     { m = 128, n = 128, waves_m = 2, waves_n = 4, depth = 64, common = true },
     { m = 128, n = 128, waves_m = 2, waves_n = 2, depth = 64 },
-    { m = 128, n = 128, waves_m = 2, waves_n = 2, depth = 128 },
     { m = 256, n = 64, waves_m = 4, waves_n = 1, depth = 64 },
     { m = 128, n = 64, waves_m = 2, waves_n = 2, depth = 64 },
     { m = 128, n = 64, waves_m = 2, waves_n = 2, depth = 128 },
