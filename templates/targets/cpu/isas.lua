@@ -17,7 +17,7 @@
 ---@field load_shorts? string C for `count` unsigned bytes at `from` as 16-bit lanes, where there are masks for it
 ---@field signed_bytes? boolean whether its byte product takes `a` as signed, like `b`
 ---@field compact? boolean whether it is compiled for size, and left out of variants that exist only for speed
----@field stand_in? string the level whose kernels run 8-bit jobs in its place, where they have no byte product
+---@field stand_in? boolean whether the family before it runs 8-bit jobs in its place, where they have no byte product
 
 local x86, arm = "defined(__x86_64__)", "defined(__aarch64__)"
 local avx2 = "avx2,fma,f16c,bmi2"
@@ -69,7 +69,7 @@ local isas = {
         features = avx512,
         present = x86_has("avx512f", "avx512bw", "avx512dq", "avx512vl"),
         dots = { short = "(vu)sum + (vu)_mm512_madd_epi16((__m512i)a, (__m512i)b)" },
-        stand_in = not (catalog.parameters.fast_fallback or catalog.parameters.isas) and "avx2" or nil,
+        stand_in = not (catalog.parameters.fast_fallback or catalog.parameters.isas) or nil,
         load_shorts = "_mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(_bzhi_u32(~0U, count), from))",
     },
     {
@@ -124,8 +124,8 @@ for _, isa in ipairs(isas) do
 end
 
 -- A manifest's `isas` parameter keeps only those that it names, their families and the portable one.
-local wanted, kept = { portable = true }, {}
-for _, name in ipairs(catalog.parameters.isas or {}) do
+local wanted, kept, given = { portable = true }, {}, catalog.parameters.isas or {}
+for _, name in ipairs(type(given) == "table" and given or { given }) do
     if not by_name[name] then
         local names = {}
         for i, isa in ipairs(isas) do

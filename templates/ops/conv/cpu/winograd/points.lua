@@ -16,6 +16,11 @@ local sets = {
     { count = 8, pairs = { 0.5, 1, 2 }, growth = 4.6 },
 }
 
+-- The smallest sets seldom win.
+if require("targets.cpu.is_tight") then
+    sets = { table.unpack(sets, 3) }
+end
+
 ---@param roots number[]
 ---@param own? number the point where it is 1; without one, its highest coefficient is
 ---@return number[]
