@@ -16,6 +16,8 @@ return {
         "m=3 n=2 k=70000",
         "m=145 n=17 k=1030",
         "m=43 n=22 k=40",
+        "m=50 n=1100 k=3",
+        "m=700 n=3 k=170 post=bias",
         "batch=18 m=1 n=1 k=300",
         "batch=3 m=2 n=3 k=0",
         "batch=19 m=1 n=5 k=6",
