@@ -7,6 +7,13 @@ include_guard(GLOBAL)
 set(KERNMILL_KERNEL_OPTIONS "-O2;-fno-asynchronous-unwind-tables" CACHE STRING
   "Compiler options for kernels, in every build type")
 
+# Sets `out` to the files under `folder` that match a pattern, whatever the folder's own name.
+function(_kernmill_glob out folder pattern)
+  string(REGEX REPLACE "[[*?]" "[\\0]" folder "${folder}")
+  file(GLOB_RECURSE files ${ARGN} "${folder}/${pattern}")
+  set(${out} "${files}" PARENT_SCOPE)
+endfunction()
+
 # Makes CMake run again when a file of the depfile changes or a template folder's listing does.
 function(_kernmill_track depfile)
   file(READ "${depfile}" rule)
@@ -17,7 +24,8 @@ function(_kernmill_track depfile)
   list(POP_FRONT inputs)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   foreach(folder ${ARGN})
-    file(GLOB_RECURSE listing CONFIGURE_DEPENDS "${folder}/*.lua" "${folder}/*.in")
+    _kernmill_glob(listing "${folder}" *.lua CONFIGURE_DEPENDS)
+    _kernmill_glob(listing "${folder}" *.in CONFIGURE_DEPENDS)
   endforeach()
 endfunction()
 
@@ -56,8 +64,8 @@ function(_kernmill_add_host_program program)
   get_property(borrowed GLOBAL PROPERTY KERNMILL_BORROWED_FOLDER)
   find_program(KERNMILL_HOST_COMPILER NAMES cc gcc clang NO_CMAKE_FIND_ROOT_PATH REQUIRED
     DOC "A C compiler for the build machine, which ARCHS needs in a cross build")
-  file(GLOB runtime "${data}/runtime/*.c")
-  file(GLOB headers "${folder}/*.h")
+  _kernmill_glob(runtime "${data}/runtime" *.c)
+  _kernmill_glob(headers "${folder}" *.h)
   list(TRANSFORM definitions PREPEND -D)
   add_custom_command(OUTPUT "${program}" DEPENDS ${ARGN} ${headers} ${runtime} VERBATIM
     COMMAND "${KERNMILL_HOST_COMPILER}" -O1 -w -DKM_WITH_BINARIES ${definitions} "-I${data}/runtime/include"
@@ -107,7 +115,7 @@ function(kernmill_add_kernels name)
   set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.kernmill")
   _kernmill_generate(${name} "${folder}")
 
-  file(GLOB sources "${folder}/*.c")
+  _kernmill_glob(sources "${folder}" *.c)
   if(arg_ARCHS)
     _kernmill_precompile(${name} "${folder}" "${sources}" ${arg_ARCHS})
   else()

@@ -36,9 +36,12 @@ test_consumer_of_the_debian_package() {
     expect_equal "12 16 24 28" "$(out/consumer)"
     expect_equal "12 16 24 28" "$(KERNMILL_ISA=portable out/consumer)"
     expect_small out/consumer
-    sed -i 's|NHWGC/FP32|NGCHW/U8|' consumer/CMakeLists.txt # the largest that fits
-    build consumer
-    expect_small out/consumer
+    # The largest catalogs of 8-bit types and of all.
+    for choice in GNHWC/U8 NHWGC/BF16; do
+        sed -i -E "s|conv_fwd/\w+/\w+|conv_fwd/$choice|" consumer/CMakeLists.txt
+        build consumer
+        expect_small out/consumer
+    done
 }
 
 test_consumer_from_git() {
@@ -70,6 +73,7 @@ rebuilt() {
 
 edits_rebuild_only_what_changed() {
     install_moved
+    mkdir 'a [b]' && cd 'a [b]'
     write_tiny_op app/mine
     echo 'return { pins = { { query = "tiny", file = "layers.txt" } } }' >app/kernels.lua
     echo "size=2x2" >app/layers.txt
@@ -118,6 +122,7 @@ test_pooling_example() {
 }
 
 # write_ahead_app ARCH QUERY PIN...: a project in app/ whose catalog compiles those pins in the build.
+# `more` may hold further arguments of kernmill_add_kernels.
 write_ahead_app() {
     printf 'return { pins = { %s } }\n' "$(printf "{ query = '$2', problem = '%s' }, " "${@:3}")" | put app/kernels.lua
     put app/CMakeLists.txt <<END
@@ -127,9 +132,8 @@ if(CMAKE_CROSSCOMPILING)
   add_subdirectory("$SOURCE_FOLDER" kernmill)
 else()
   find_package(kernmill REQUIRED)
-  set(cli CLI own)
 endif()
-kernmill_add_kernels(ahead MANIFEST kernels.lua TEMPLATES "$examples/pooling/templates" ARCHS $1 \${cli})
+kernmill_add_kernels(ahead MANIFEST kernels.lua TEMPLATES "$examples/pooling/templates" ARCHS $1 ${more:-})
 add_executable(embedded "$SOURCE_FOLDER/tests/packaging/embedded.c")
 target_link_libraries(embedded PRIVATE ahead)
 END
@@ -139,8 +143,9 @@ test_archs_serve_any_image_size() {
     ldconfig -p | grep -c libnvrtc >/dev/null || [[ -d /usr/local/cuda ]] || skip "no NVRTC"
     local layer="c=32 k=48 filter=3 pad=1 post=bias,relu" problems=() height width
     install_moved
-    write_ahead_app sm_90 conv_fwd/NHWGC/FP16/hip "$layer in=*x*"
-    build app
+    more="KERNELS pool/NHWC/FP16/opencl" write_ahead_app sm_90 conv_fwd/NHWGC/FP16/hip "$layer in=*x*"
+    build app 2>>notes
+    expect_text "OpenCL has no offline compiler" build.log notes
     for height in 1 4 7 90 2160; do
         for width in 1 6 7 333 3840; do problems+=("$layer in=${height}x$width"); done
     done
@@ -169,7 +174,7 @@ test_archs_for_amd_in_a_cross_build() {
 test_archs_run_with_only_a_driver() {
     local chip=gfx90a:sramecc+:xnack-
     install_moved
-    write_ahead_app gfx90a pool/NHWC/FP16/hip "${pool_pins[@]}"
+    more="CLI own" write_ahead_app gfx90a pool/NHWC/FP16/hip "${pool_pins[@]}"
     cmake -S app -B out >/dev/null
     emulate $chip cmake --build out >/dev/null
     mkdir driver
