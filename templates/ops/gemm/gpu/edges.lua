@@ -14,6 +14,7 @@ local function of_matrices(m, n, k)
         ("m=%d n=%d k=%d plane=%d:3"):format(m + 16, n // 2, k, (m + 16) // 5),
         ("m=16 n=16 k=%d"):format(70 * k),
         ("batch=3 m=%d n=%d k=%d beta=2 b.strides=0x%dx1 c.strides=0x1x0"):format(m // 2, k, k, k + 16),
+        "m=33 n=35 k=37 a.strides=0x48x0 b.strides=0x1x0",
         "batch=3 m=2 n=3 k=0",
     }
 end

@@ -15,6 +15,7 @@ return {
         ("m=48 n=%d k=32 plane=6:1"):format(most_few),
         "batch=3 m=1 n=32 k=32 beta=2 b.strides=0x48x1 c.strides=0x0x1",
         ("m=%d n=%d k=101"):format(most_few - 2, 3 * most_few),
+        "m=4 n=32 k=32 a.strides=0x32x0 b.strides=0x32x0",
         "m=37 n=1 k=1001",
         ("m=2 n=2 k=%d"):format(300 * threads),
     },
