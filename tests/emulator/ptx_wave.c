@@ -109,28 +109,20 @@ void ptx_move_matrices(const ptx *instruction, uint64_t v[]) {
     wave_meet(move_matrices, instruction, v);
 }
 
-// The operands are destination, value, lane or distance, clamp and mask.
+// The operands are destination, value, the bits that differ in the other lane's number, clamp and
+// mask.
 static void shuffle(const void *what, void *const lanes[]) {
-    char mode = ((const ptx *)what)->opcode[strlen("shfl.sync.")];
     for (int l = 0; l < WARP; l++) {
         uint64_t *v = lanes[l];
         if (v == NULL)
             continue;
-        if ((uint32_t)v[4] != UINT32_MAX || v[3] != (mode == 'u' ? 0 : WARP - 1))
+        if ((uint32_t)v[4] != UINT32_MAX || v[3] != WARP - 1)
             fault("only shuffles of a whole warp are emulated");
-        int b = (int)(v[2] % WARP);
-        int from = mode == 'b' ? l ^ b : mode == 'u' ? l - b : mode == 'd' ? l + b : b;
-        const uint64_t *source = from >= 0 && from < WARP ? lanes[from] : v;
+        const uint64_t *source = lanes[l ^ v[2] % WARP];
         v[0] = source != NULL ? source[1] : UINT32_MAX;
     }
 }
 
 void ptx_shuffle(const ptx *instruction, uint64_t v[]) {
     wave_meet(shuffle, instruction, v);
-}
-
-static void only_meet(const void *what, void *const lanes[]) {}
-
-void ptx_sync_warp(const ptx *instruction, uint64_t v[]) {
-    wave_meet(only_meet, NULL, v);
 }

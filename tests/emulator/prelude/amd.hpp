@@ -23,7 +23,6 @@ template <class T, int count> using emulated_vector = T __attribute__((ext_vecto
 #define __builtin_amdgcn_grid_size_x() (emulated_blocks() * KM_THREADS)
 #define __builtin_amdgcn_kernarg_segment_ptr emulated_arguments
 #define __builtin_amdgcn_s_barrier emulated_barrier
-#define __builtin_amdgcn_wave_barrier() ((void)emulated_amd_permute(0, 0))
 #define __builtin_amdgcn_sched_barrier(mask)
 #define __builtin_amdgcn_fence(order, scope)
 #define __builtin_amdgcn_ds_bpermute emulated_amd_permute

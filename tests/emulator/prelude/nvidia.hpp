@@ -5,8 +5,6 @@
 #define __device__
 #define __global__
 #define __forceinline__ inline
-#define __noinline__
-#define __grid_constant__
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 
@@ -62,7 +60,3 @@ template <class T> static inline T emulated_like(T, unsigned long long bits) {
         emulated_ptx(&site_, text, registers_);                                                    \
         outputs                                                                                    \
     } while (0)
-
-static inline void __syncwarp() {
-    EMULATED_PTX("bar.warp.sync -1;", , );
-}
