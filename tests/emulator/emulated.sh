@@ -62,6 +62,17 @@ test_nvidia_rows() {
     check sm_80 gemm/NT/FP32/hip/general m=37 n=41 k=100 math=tf32
 }
 
+# A NaN makes a tile start again without the matrix unit.
+test_depthwise_bands() {
+    need_kernels conv_fwd/NGCHW/FP8/hip/depthwise
+    local data
+    for data in "" "--data nonfinite"; do
+        # shellcheck disable=SC2086 # data holds several words
+        check sm_90 conv_fwd,conv_bwd_data/NGCHW/FP8/hip/depthwise n=3 g=37 c=1 k=1 in=13x14 filter=5 pad=2 $data >log
+        expect_text matrix:1 log
+    done
+}
+
 # conform TOPIC ARCH...: one of tests/conformance's programs.
 conform() {
     for arch in "${@:2}"; do emulate "$arch" "$BINARY_FOLDER/tests/conformance/test_$1" hip; done

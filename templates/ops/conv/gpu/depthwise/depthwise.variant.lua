@@ -9,7 +9,7 @@ return {
     source = "ops/conv/gpu/depthwise/offer.c",
     entry = "gpu_depthwise",
     -- In the order of the KNOB_ constants in tiling.h.
-    knobs = { "lanes", "d", "h", "w", "rolled", "spread", "across", "spots", "staged", "splits", "resident", "group" },
+    knobs = { "lanes", "d", "h", "w", "rolled", "spread", "across", "spots", "staged", "splits", "resident", "group", "matrix" },
     edges = {
         "n=3 g=40 c=1 k=1 in=77 filter=4 pad=3:0",
         "n=2 g=6 c=1 k=1 in=96 filter=6 stride=3 pad=2",
@@ -23,6 +23,7 @@ return {
         "n=2 g=8 c=1 k=1 in=19x32 filter=3 stride=2 pad=0:1",
         "n=2 g=6 c=1 k=1 in=17x13 filter=3x2 stride=2x3 dilation=3x2 pad=4x1:0x-1",
         "n=2 g=3 c=1 k=4 in=9x16 filter=3 dilation=2 pad=2",
+        "n=3 g=11 c=1 k=3 in=7x9 filter=3 pad=1",
         "n=1 g=4 c=1 k=1 in=20x24 filter=15 pad=7",
         "n=2 g=6 c=1 k=1 in=5x6x8 filter=3 pad=1",
         "n=1 g=4 c=1 k=1 in=7x9x6 filter=5 stride=2 pad=2",
