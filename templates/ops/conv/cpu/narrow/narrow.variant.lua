@@ -39,6 +39,7 @@ local gather_edges = {
     "g=16 c=1 k=2 in=2500 filter=1 stride=2", -- several boxes in a row, and a phase with no taps
     "n=3 g=7 c=3 k=1 in=6x9 filter=2x3 pad=1", -- folded lanes, the last of bytes half empty
     "g=23 c=3 k=2 in=3x11 filter=3x2 stride=2x1 pad=1", -- more bytes in a block than lanes
+    "n=19 g=5 c=2 k=2 in=7x6 filter=4x3 stride=2x1 dilation=1x2", -- strips across the images
     "g=1 c=4 k=4 in=7x7 filter=3x3 pad=1",
     "n=40 g=33 c=6 k=3 in=3x3 filter=2x2 stride=2",
     "g=2 c=16 k=16 in=5x9 filter=3x2 stride=2x1 pad=1",
@@ -112,7 +113,7 @@ return {
     narrow("gather", {
         name = "gather",
         summary = "a vector of whole groups; each tap loads its inputs for outputs from any rows and images",
-        knobs = { "method", "kilobytes" },
+        knobs = { "method" },
         edges = gather_edges,
     }),
     narrow("dot", {
