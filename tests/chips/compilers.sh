@@ -14,6 +14,7 @@ each_variant() {
     while IFS=/ read -r op variant; do
         case $op/$variant in
         */depthwise) set_problem "$op/NHWGC" "g=32 c=1 k=1 in=12x12 filter=3 pad=1" ;;
+        */scatter) set_problem "$op/NHWGC" "n=8 g=2 c=64 k=64 in=6x6 filter=5" ;;
         conv*) set_problem "$op/NHWGC" "g=2 c=64 k=64 in=12x12 filter=3 pad=1" ;;
         gemm/thin) set_problem gemm/NT "m=2 n=512 k=512" ;;
         gemm/batched) set_problem gemm/NT "batch=500 m=8 n=8 k=16" ;;
@@ -34,11 +35,8 @@ each_variant() {
 set_problem() {
     for _ in "${types[@]}"; do
         query=$1/${types[turn++ % 7]}/hip/$variant problem="$2 post=add,gelu,tanh"
-        # wgmma turns only 16-bit operands, and a weight gradient has both turned.
-        [[ $query != conv_bwd_weight/*/wgmma || $query == *16/hip/* ]] || continue
         kernmill list "$query" &>/dev/null && break
     done
-    [[ $query != */FP32/hip/wgmma ]] || problem+=" math=tf32"
 }
 
 by_clang() {

@@ -8,5 +8,5 @@ return edges.for_each_kind({
     targets = { "hip", "opencl" },
     source = "ops/gemm/gpu/general/offer.c",
     entry = "general_product",
-    knobs = { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "copies", "splits" },
+    knobs = require("ops.gemm.gpu.general.knobs"),
 }, shape.m, shape.n, shape.depth // 2)
