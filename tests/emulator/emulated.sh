@@ -62,6 +62,14 @@ test_nvidia_rows() {
     check sm_80 gemm/NT/FP32/hip/general m=37 n=41 k=100 math=tf32
 }
 
+# Problems this small would not choose copies. Turned bytes are read in woven pairs of fragments.
+test_general_copies() {
+    need_kernels 'gemm,conv_*/*/U8/hip/general'
+    local knobs=tile_m:64,tile_n:64,tile_k:64,waves_m:2,waves_n:2,stages:4,copies:1,splits:1
+    check sm_80 gemm/TN/U8/hip/general batch=2 m=70 n=67 k=131 zero=3 --knobs $knobs
+    check sm_80 'conv_bwd_*/NGCHW/U8/hip/general' n=2 g=2 c=37 k=21 in=9x8 filter=3 stride=2 pad=1 zero=3 --knobs $knobs
+}
+
 # A NaN makes a tile start again without the matrix unit.
 test_depthwise_bands() {
     need_kernels conv_fwd/NGCHW/FP8/hip/depthwise
