@@ -79,6 +79,9 @@ sweep(edges.capped_and_unpacked.c "*/*/*/c" --edges --rotate --workspace 200000 
 # A product of integers that outgrows a float, and post steps that would make NaN of an infinity.
 sweep(huge_product.c "reduce/*/U8/c" "shape=33 axes=0 fn=mul post=hardswish,linear:1:3 zero=128 out=I32")
 
+# Sums that outgrow the caches, and so are stored past them.
+sweep(streamed_sums.c reduce/ROW/FP32/c "shape=1700003x3 axes=1" --data nonfinite)
+
 # The levels below the machine's own.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(levels portable avx2 avx512)
