@@ -18,6 +18,7 @@ local direct_edges = {
     "n=5 g=11 c=6 k=12 in=5x3 filter=3x7 stride=2 pad=1x3",
     "n=2 g=3 c=20 k=24 in=7x9 filter=7x7 stride=2",
     "c=3 k=5 in=19x20 filter=2x9 stride=9",
+    "n=2 g=2 c=5 k=3 in=6x47 filter=2x3 stride=3 pad=1 post=bias",
     "n=0 c=2 k=3 in=4x4 filter=3",
     "c=0 k=3 in=4x4 filter=3",
 }
@@ -31,7 +32,7 @@ return {
         targets = { "c" },
         source = "ops/conv/cpu/direct/choose.c",
         entry = "conv_direct",
-        knobs = { "method", "pixels", "vectors", "parts", "bundle" },
+        knobs = { "method", "pixels", "vectors", "parts", "bundle", "fold" },
         edges = direct_edges,
     },
     {
