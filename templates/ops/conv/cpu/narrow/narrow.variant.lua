@@ -139,7 +139,7 @@ return {
     narrow("planar", {
         name = "sweep",
         summary = "planar, for one or two outputs a group: strips of rows sweep down each plane",
-        types = { "FP32", "FP16", "FP8", "FP8_FNUZ", "I8", "U8" },
+        types = { "FP32", "FP16", "FP8", "FP8_FNUZ" },
         layouts = "NGC*,GN*",
         knobs = { "kilobytes" },
         edges = sweep_edges,
