@@ -293,7 +293,8 @@ int main(int argc, char **argv) {
     require(km_catalog_list(&KERNMILL_CATALOG, "*", note_opencl, &has_opencl));
     if (has_opencl)
         fputs("kernmill: ARCHS covers hip only. OpenCL has no offline compiler, so its driver "
-              "compiles the opencl kernels at run time.\n", stderr);
+              "compiles the opencl kernels at run time.\n",
+              stderr);
     for (int i = 2; i < argc; i++)
         compile_for(&all, argv[i]);
     if (all.entries.size == 0)

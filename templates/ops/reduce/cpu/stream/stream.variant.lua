@@ -32,7 +32,7 @@ return {
     summary = "reads the input once, in order, summing in FP32 pieces that are added in FP64",
     ops = { "reduce" },
     targets = { "c" },
-    source = "ops/reduce/cpu/stream.c",
+    source = "ops/reduce/cpu/stream/plan.c",
     entry = "reduce_stream",
     edges = edges,
 }
