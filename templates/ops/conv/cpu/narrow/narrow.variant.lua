@@ -67,6 +67,8 @@ local planar_edges = {
     "n=3 c=5 k=6 in=5x23 filter=2x5 stride=2x4 pad=0x2", -- wide pixels are dealt, and woven in two passes
     "n=3 c=1 k=2 in=3x4 filter=1x3 stride=2x1 pad=1x4:0x2", -- a box of one row, which no tap reaches
     "c=7 k=2 in=5x40 filter=2x3 stride=1x2 pad=1", -- words of bytes from a pitch of 14, and of 2 with channels first
+    "g=2 c=2 k=3 in=4x37 filter=2x4 stride=1x2 pad=1", -- full words of BF16
+    "c=530 k=2 in=3x9 filter=2x2", -- and a sum of them in parts
     "n=4 g=7 c=3 k=3 in=136 filter=1", -- rows that run on, and end inside a vector
 }
 for _, tile in ipairs(tiles.planar({ registers = 32 }, false)) do
