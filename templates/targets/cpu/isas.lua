@@ -28,7 +28,7 @@ local avx512 = avx2 .. ",avx512f,avx512bw,avx512dq,avx512vl"
 local function x86_has(...)
     local tests = {}
     for i, feature in ipairs({ ... }) do
-        tests[i] = ('__builtin_cpu_supports("%s")'):format(feature)
+        tests[i] = ('has_x86(%s, "%s")'):format(feature:upper(), (feature:gsub("_", "")))
     end
     return table.concat(tests, " && ")
 end
@@ -76,7 +76,7 @@ local isas = {
         name = "avx512_vnni",
         family = "avx512",
         features = avx512 .. ",avx512vnni",
-        present = x86_has("avx512vnni"),
+        present = x86_has("avx512_vnni"),
         dots = {
             short = "_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b)",
             byte = "_mm512_dpbusd_epi32((__m512i)sum, (__m512i)a, (__m512i)b)",
@@ -86,7 +86,7 @@ local isas = {
         name = "avx512_bf16",
         family = "avx512",
         features = avx512 .. ",avx512vnni,avx512bf16",
-        present = x86_has("avx512bf16"),
+        present = x86_has("avx512_bf16"),
         dots = { bf16 = "_mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b)" },
         store_bf16 = "_mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)_mm512_cvtneps_pbh(v))",
     },
