@@ -5,6 +5,7 @@
 
 // Below this, waking other threads costs more than it saves.
 #define MICROSECONDS_PER_WORKER 2.0
+#define MICROSECONDS_PER_WORKER_OF_FEW 1.2 // a small team starts sooner
 enum { SCRATCH_GAP_BYTES = 64 << 10 };
 
 // Only the first failure is kept, with its message.
@@ -97,7 +98,8 @@ void km_add_cpu_step(km_steps *steps, const km_cpu_step *step) {
     added->cpu = *step;
     added->cpu.arguments =
         keep(steps, km_arena_copy(&steps->arena, step->arguments, step->argument_bytes));
-    double worth = step->microseconds / MICROSECONDS_PER_WORKER;
+    double worth = step->microseconds /
+                   (steps->threads <= 4 ? MICROSECONDS_PER_WORKER_OF_FEW : MICROSECONDS_PER_WORKER);
     int64_t workers = worth < steps->threads ? (int64_t)worth : steps->threads;
     added->workers = (int)km_max(km_min(workers, step->items), 1);
     // A core prefetches far past the end of its scratch, which would take lines from the next.
