@@ -60,6 +60,7 @@ test_nvidia_rows() {
     rows sm_89 "${all_types[@]}"
     rows sm_75 I8 U8
     check sm_80 gemm/NT/FP32/hip/general m=37 n=41 k=100 math=tf32
+    check sm_90 'conv_*/NHWGC/FP32/hip/halo' g=2 c=3 k=12 in=9x11 filter=3 --settings 1 --data nonfinite
 }
 
 # Problems this small would not choose copies. Turned bytes are read in woven pairs of fragments.

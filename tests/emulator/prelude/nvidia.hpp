@@ -21,6 +21,7 @@ struct emulated_dimensions {
 #define gridDim (emulated_dimensions{emulated_blocks()})
 #define __syncthreads emulated_barrier
 #define __cvta_generic_to_shared emulated_shared_address
+#define __isGlobal(pointer) true
 #define __log2f log2f
 #define __uint_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))
 #define __float_as_uint(value) __builtin_bit_cast(unsigned, (float)(value))

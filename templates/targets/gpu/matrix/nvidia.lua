@@ -36,15 +36,22 @@ local function mma(name, types, per_word, rate, instruction)
         shuffled_fragments = per_word == 4 and 2 or 1,
         truncates = not instruction:find("s32"),
         source = "targets/gpu/matrix/nvidia.gpu",
-        instruction = "mma.sync.aligned." .. instruction,
+        instructions = { instruction },
     }
 end
+
+local bf16, tf32 = "m16n8k16.row.col.f32.bf16.bf16.f32", "m16n8k8.row.col.f32.tf32.tf32.f32"
+
+-- Later desktop chips multiply TF32 no faster than FP32.
+local pieces = mma("mma_pieces", { "FP32" }, 1, 325, tf32)
+pieces.instructions[2], pieces.cuts, pieces.truncates, pieces.sm, pieces.last_sm = bf16, true, false, 90, 100
 
 -- FP8 goes through FP16, which holds both flavours exactly and keeps the sums in full FP32.
 return {
     mma("mma_fp16", { "FP16" }, 2, 1300, "m16n8k16.row.col.f32.f16.f16.f32"),
-    mma("mma_bf16", { "BF16" }, 2, 1300, "m16n8k16.row.col.f32.bf16.bf16.f32"),
-    mma("mma_tf32", { "FP32" }, 1, 650, "m16n8k8.row.col.f32.tf32.tf32.f32"),
+    mma("mma_bf16", { "BF16" }, 2, 1300, bf16),
+    mma("mma_tf32", { "FP32" }, 1, 650, tf32),
+    pieces,
     mma("mma_int8", { "I8", "U8" }, 4, 2600, "m16n8k32.row.col.s32.A.B.s32"),
     mma("mma_fp8", { "FP8", "FP8_FNUZ" }, 4, 1100, "m16n8k16.row.col.f32.f16.f16.f32"),
 }

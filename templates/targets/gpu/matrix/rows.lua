@@ -11,6 +11,7 @@
 ---@field name string
 ---@field chips? string[] names from chips.lua; absent for all
 ---@field sm? integer the least NVIDIA compute capability
+---@field last_sm? integer and the greatest
 ---@field types string[]
 ---@field tf32? boolean only under math=tf32
 ---@field in_lane? boolean no lane needs another's data
@@ -24,6 +25,8 @@
 ---@field rate integer multiply-adds per unit and clock
 ---@field truncates? boolean each step may round the sum toward zero
 ---@field widens? boolean it makes FP16 of FP8 operands each time that it multiplies them
+---@field cuts? boolean it multiplies FP32 operands in pieces, which take as many registers again
+---@field instructions? string[] NVIDIA's forms of mma.sync
 ---@field shuffled_fragments? integer see operands.gpu
 ---@field source string the fragment that defines km_multiply; it sees the row as `row`
 
