@@ -55,6 +55,17 @@ judge_chip() {
     [[ $plans -gt 0 && ! -s findings ]] || fail "$(echo && cat findings)"
 }
 
+# Conversions of bytes can fill the scalar registers with their tests.
+test_products_of_bytes() {
+    need_catalog
+    local type
+    for type in FP8 FP8_FNUZ U8; do
+        judge_plan gfx942 "gemm/NN/$type/hip/thin" skinny thin "m=4 n=4096 k=4096"
+        judge_plan gfx942 "gemm/NN/$type/hip/batched" batched batched "batch=5000 m=8 n=8 k=16"
+    done >findings
+    [[ ! -s findings ]] || fail "$(echo && cat findings)"
+}
+
 test_gfx90a() { judge_chip gfx90a 0; }
 test_gfx942() { judge_chip gfx942 9; }
 test_gfx950() { judge_chip gfx950 18; }
