@@ -107,6 +107,8 @@ static const example examples[] = {
      "g=8 c=1 k=1 in=4101 filter=3 out=FP32", ones, .output = terms_4099},
     {"narrow_reductions_sum_in_fp32", "reduce/*/FP16,BF16,FP8*", "shape=4099x3 axes=0 out=FP32",
      ones, .output = terms_4099},
+    {"eps_may_pass_fp32", "reduce/*/FP16,I8", "shape=5x64 axes=1 fn=norm_lp_sum eps=1e60 out=FP32",
+     ones, .rounded = true},
     {"small_integers_are_exact", "conv_*/" BOTH_2D "/FP16,BF16,FP8,I8,U8",
      "n=2 g=2 c=8 k=16 in=7x10 filter=3x2 stride=1x2 pad=1 out=FP32", .input = small_integers},
     {"small_integer_products_are_exact", "gemm/*/*", "batch=2 m=35 n=37 k=41 out=FP32",
