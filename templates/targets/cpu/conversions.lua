@@ -6,8 +6,8 @@
 ---@field format string
 ---@field per_word integer
 
--- FP8 values are exact in BF16, whose products are twice as fast. But they would not fit a small catalog.
-local widens_fp8 = catalog.parameters.fast_fallback or catalog.has("*/*/BF16/c")
+-- FP8 values are exact in BF16, whose products are twice as fast. But they would not fit a tight catalog.
+local widens_fp8 = not require("targets.cpu.is_tight") or catalog.has("*/*/BF16/c")
 
 local float, bf16 = { "float", 1 }, { "bf16", 2 }
 local ways = {
