@@ -100,6 +100,10 @@ foreach(level ${levels})
   endforeach()
 endforeach()
 
+# Mixed groups that make a panel wider than any register tile.
+sweep(wide_mix.portable conv_fwd/NHWGC/FP32/c/winograd "g=16 c=4 k=4 in=16x16 filter=3" --threads 1
+  ENV KERNMILL_ISA=portable)
+
 # Samples for OpenCL on a CPU, where each kernel takes about a second to compile.
 sweep(sample.edges.opencl "*/*/*/opencl" --edges --rotate --sample 1)
 sweep(sample.onednn.opencl "conv_*/*/*/opencl" "${KERNMILL_SUITES}/onednn-conv.txt" --rotate --sample 4)
