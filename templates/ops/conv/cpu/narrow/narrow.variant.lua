@@ -36,6 +36,7 @@ local gather_edges = {
     "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
     "n=2 g=35 c=1 k=1 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
     "n=11 g=20 c=1 k=3 in=2x1 filter=5x3 stride=4x1 pad=3x1", -- taps that meet only padding
+    "g=4 c=1 k=1 in=5x5x5 filter=13 stride=4 pad=6", -- more taps than terms, unless short phases drop theirs
     "g=16 c=1 k=2 in=2500 filter=1 stride=2", -- several boxes in a row, and a phase with no taps
     "n=3 g=7 c=3 k=1 in=6x9 filter=2x3 pad=1", -- folded lanes, the last of bytes half empty
     "g=23 c=3 k=2 in=3x11 filter=3x2 stride=2x1 pad=1", -- more bytes in a block than lanes
