@@ -1,2 +1,2 @@
 -- The catalog of the kernmill program and the Python package, where size matters less than speed.
-return { parameters = { fast_fallback = true } }
+return { parameters = { fastest = true } }

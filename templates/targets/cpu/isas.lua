@@ -41,7 +41,7 @@ local isas = {
         registers = 16,
         gflops = 30,
         guard = "1",
-        compact = not catalog.parameters.fast_fallback,
+        compact = not catalog.parameters.fastest,
         present = "true",
         dots = {
             short = "(vu)sum + (vu)(((vi)((vu)a << 16) >> 16) * ((vi)((vu)b << 16) >> 16)) "
@@ -69,7 +69,7 @@ local isas = {
         features = avx512,
         present = x86_has("avx512f", "avx512bw", "avx512dq", "avx512vl"),
         dots = { short = "(vu)sum + (vu)_mm512_madd_epi16((__m512i)a, (__m512i)b)" },
-        stand_in = not (catalog.parameters.fast_fallback or catalog.parameters.isas) or nil,
+        stand_in = not (catalog.parameters.fastest or catalog.parameters.isas) or nil,
         load_shorts = "_mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(_bzhi_u32(~0U, count), from))",
     },
     {
