@@ -5,6 +5,13 @@
 
 #include "kernmill_op.h"
 
+// Only the CLI and ARCHS read the variants' edge problems.
+#ifdef KM_WITHOUT_EDGES
+#define EDGES(list) (true ? NULL : (list))
+#else
+#define EDGES(list) (list)
+#endif
+
 // ---- Post steps in float64, for the reference
 
 #define NUMBER(x) ((double)(x))
@@ -100,12 +107,14 @@ static double post_softrelu(double v, double p, double a, double b) {
 
 static double post_sigmoid(double v, double p, double a, double b) {
     (void)v, (void)p, (void)a, (void)b;
-    return NUMBER(1) / (NUMBER(1) + EXP(-v));
+    const double t = EXP(-ABS(v));
+    return IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t);
 }
 
 static double post_silu(double v, double p, double a, double b) {
     (void)v, (void)p, (void)a, (void)b;
-    return v / (NUMBER(1) + EXP(-v));
+    const double t = EXP(NUMBER(-0.5) * ABS(v));
+    return IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t);
 }
 
 static double post_tanh(double v, double p, double a, double b) {
@@ -212,6 +221,8 @@ static const char *const conv_direct_knobs[] = {
     "pixels",
     "vectors",
     "parts",
+    "bundle",
+    "fold",
     NULL};
 
 static const char *const conv_direct_edges[] = {
@@ -227,6 +238,11 @@ static const char *const conv_direct_edges[] = {
     "c=130 k=17 in=4x5 filter=3x3 dilation=2x1 pad=2x1",
     "g=2 c=24 k=21 in=6x11 filter=3x3 pad=1",
     "c=70 k=3 in=5x90 filter=3x3 stride=1x2 pad=1",
+    "g=3 c=3 k=3 in=36x21 filter=4x4 pad=2",
+    "n=5 g=11 c=6 k=12 in=5x3 filter=3x7 stride=2 pad=1x3",
+    "n=2 g=3 c=20 k=24 in=7x9 filter=7x7 stride=2",
+    "c=3 k=5 in=19x20 filter=2x9 stride=9",
+    "n=2 g=2 c=5 k=3 in=6x47 filter=2x3 stride=3 pad=1 post=bias",
     "n=0 c=2 k=3 in=4x4 filter=3",
     "c=0 k=3 in=4x4 filter=3",
     NULL};
@@ -241,6 +257,7 @@ static const char *const general_product_knobs[] = {
     "waves_m",
     "waves_n",
     "stages",
+    "copies",
     "splits",
     NULL};
 
@@ -258,13 +275,13 @@ static const char *const general_product_edges[] = {
 
 static const km_variant conv_fwd_variants[] = {
     {"direct", "register tiles of pixels and channels over a staged patch; takes every problem", KM_C,
-     conv_direct_types, conv_direct_knobs, conv_direct_edges,
+     conv_direct_types, conv_direct_knobs, EDGES(conv_direct_edges),
      sample_conv_direct_offer, sample_conv_direct_build},
     {"general", "tiled implicit GEMM on the chip's matrix instruction, for any problem", KM_HIP,
-     conv_direct_types, general_product_knobs, general_product_edges,
+     conv_direct_types, general_product_knobs, EDGES(general_product_edges),
      sample_general_product_offer, sample_general_product_build},
     {"general", "tiled implicit GEMM on the chip's matrix instruction, for any problem", KM_OPENCL,
-     conv_direct_types, general_product_knobs, general_product_edges,
+     conv_direct_types, general_product_knobs, EDGES(general_product_edges),
      sample_general_product_offer, sample_general_product_build}};
 
 // ---- The catalog

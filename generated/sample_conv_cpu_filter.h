@@ -3,7 +3,8 @@
 #define SAMPLE_CONV_CPU_FILTER_H
 #line 1 "ops/conv/cpu/filter.h.in"
 // Reads a block of weights, a tap at a time, into rows of words for a panel.
-#include "sample_conv_cpu_patch.h"
+#include "sample_conv_cpu_image.h"
+#include "sample_targets_cpu_dense_costs.h"
 
 typedef struct filter_block {
     const dense_engine *engine;

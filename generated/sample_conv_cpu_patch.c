@@ -4,171 +4,6 @@
 
 #include <string.h>
 
-image_source sample_image_source(const dense_engine *engine, const conv_geometry *conv, bool is_out) {
-    const conv_image *image = is_out ? &conv->out : &conv->in;
-    const int64_t *size = is_out ? conv->out_size : conv->in_size;
-    return (image_source){image->slot,
-                          image->slot < 2 ? engine->inputs[image->slot] : engine->result,
-                          {conv->n, size[0], size[1], size[2]},
-                          {image->n, image->space[0], image->space[1], image->space[2]},
-                          image->g,
-                          image->c};
-}
-
-bool sample_box_is_inside(const image_source *image, const image_box *box) {
-    for (int axis = 0; axis < AXES; axis++)
-        if (box->first[axis] < 0 ||
-            box->first[axis] + (box->count[axis] - 1) * box->spacing[axis] >= image->size[axis])
-            return false;
-    return true;
-}
-
-static int64_t positions_before(int64_t distance, int64_t spacing) {
-    return distance <= 0 ? 0 : spacing == 1 ? distance : km_ceil_div(distance, spacing);
-}
-
-bool sample_box_clip(const image_source *image, const image_box *box, clipped_box *part) {
-    part->offset = 0;
-    for (int axis = 0; axis < AXES; axis++) {
-        int64_t first = box->first[axis], spacing = box->spacing[axis];
-        int64_t skipped = positions_before(-first, spacing);
-        int64_t count =
-            km_min(box->count[axis], positions_before(image->size[axis] - first, spacing)) -
-            skipped;
-        if (count <= 0) {
-            *part = (clipped_box){0};
-            return false;
-        }
-        part->skipped[axis] = skipped;
-        part->count[axis] = count;
-        part->stride[axis] = count > 1 ? spacing * image->stride[axis] : 0;
-        part->offset += (first + skipped * spacing) * image->stride[axis];
-    }
-    return true;
-}
-
-void sample_box_copy(const dense_engine *engine, const image_source *image, const char *from,
-                  const image_box *box, int64_t channels, char *to) {
-    clipped_box part;
-    if (!sample_box_clip(image, box, &part))
-        return;
-    word_copy copy = {.lines = part.count[2],
-                      .positions = part.count[WIDTH],
-                      .depth = channels,
-                      .to_line = box->pitch[2],
-                      .to_position = box->pitch[WIDTH],
-                      .to_word = box->word_pitch,
-                      .from_line = part.stride[2],
-                      .from_position = part.stride[WIDTH],
-                      .from_depth = image->channel};
-    if (box->pitch[WIDTH] % DENSE_WORD != 0)
-        copy = (word_copy){.lines = 1,
-                           .positions = copy.lines,
-                           .depth = copy.positions * channels,
-                           .to_position = copy.to_line,
-                           .to_word = DENSE_WORD,
-                           .from_position = copy.from_line,
-                           .from_depth = 1};
-    EACH_INDEX(plane, part.count, 2) {
-        copy.to =
-            to + index_offset(part.skipped, box->pitch, AXES) + index_offset(plane, box->pitch, 2);
-        copy.from =
-            from + (part.offset + index_offset(plane, part.stride, 2)) * image->coding.bytes;
-        engine->move->copy(&image->coding, &copy);
-    }
-}
-
-void sample_box_queue(const image_source *image, const char *from, const image_box *box,
-                   int64_t channels, dense_queue *queue) {
-    clipped_box part;
-    if (!sample_box_clip(image, box, &part))
-        return;
-    const int64_t bytes = image->coding.bytes, positions = part.count[WIDTH];
-    const int64_t step = part.stride[WIDTH] * bytes;
-    EACH_INDEX(line, part.count, WIDTH) {
-        const char *start = from + (part.offset + index_offset(line, part.stride, WIDTH)) * bytes;
-        if (image_is_planar(image))
-            sample_dense_queue(queue, start, (positions - 1) * step + bytes, channels,
-                            image->channel * bytes);
-        else
-            sample_dense_queue(queue, start, channels * bytes, positions, step);
-    }
-}
-
-// ---- Patches
-
-static int64_t shared_spacing(const conv_axis *gather) {
-    return gather->reach == 1 ? gather->step : km_gcd(gather->step, gather->pitch);
-}
-
-static int64_t shared_positions(const conv_axis *gather, int64_t outputs, int64_t spacing) {
-    return ((outputs - 1) * gather->step + (gather->reach - 1) * gather->pitch) / spacing + 1;
-}
-
-static void plan_axes(const conv_geometry *conv, int64_t pixels, int64_t unit, conv_patch *patch) {
-    const int64_t widest = image_is_planar(&patch->image)
-                               ? km_max(km_min(1024 / patch->image.coding.bytes, pixels / 4), 256)
-                               : 128;
-    patch->axes[0] = (patch_axis){{1, conv->n, 1, 0, 1, 1}, .taps = 1, .dilation = 1};
-    for (int i = 0; i < 3; i++)
-        patch->axes[i + 1] = (patch_axis){sample_conv_axis(conv, i), conv->taps[i], conv->dilation[i],
-                                          .pad = conv->pad[i]};
-    patch->tile_count = 1;
-    for (int i = WIDTH; i >= 0; i--) {
-        patch_axis *axis = &patch->axes[i];
-        bool leaves_rows = i == WIDTH && conv->taps[1] > 1 && conv->out_size[1] > 1;
-        axis->tile =
-            dense_even_piece(axis->gather.count, leaves_rows ? km_min(pixels, widest) : pixels);
-        if (i == WIDTH)
-            axis->tile = km_min(km_round_up(axis->tile, unit), km_max(axis->gather.count, 1));
-        axis->tiles = km_ceil_div(axis->gather.count, axis->tile);
-        patch->tile_count *= axis->tiles;
-        pixels /= axis->tile;
-    }
-}
-
-// One copy serves all taps, or with `in_lanes` one for each residue of the stride. Where taps lie
-// far apart, a copy for each is smaller.
-static void plan_copies(patch_axis *axis, bool in_lanes) {
-    const conv_axis *gather = &axis->gather;
-    const int64_t spacing = shared_spacing(gather);
-    axis->copies = in_lanes ? gather->step / spacing : 1;
-    axis->hop = gather->pitch / spacing;
-    axis->length = axis->copies > 1 ? axis->tile + (axis->taps - 1) / axis->copies * axis->hop
-                                    : shared_positions(gather, axis->tile, spacing);
-    if (axis->taps * axis->tile < axis->copies * axis->length) {
-        axis->copies = axis->taps;
-        axis->length = axis->tile;
-    }
-}
-
-void sample_patch_plan(const dense_engine *engine, const conv_geometry *conv, int64_t pixels,
-                    int64_t channels, patch_style style, conv_patch *patch) {
-    patch->image = sample_image_source(engine, conv, false);
-    patch->is_backward = conv->direction == CONV_DATA;
-    plan_axes(conv, pixels, style == PATCH_LANES ? engine->isa->lanes : 2, patch);
-    const bool planar = style >= PATCH_PLANES;
-    const int per_word = patch->image.coding.per_word;
-    const int64_t words = km_max(km_ceil_div(channels, per_word), 1);
-    int64_t bytes = planar                ? DENSE_WORD
-                    : style == PATCH_ROWS ? channels * DENSE_WORD / per_word
-                                          : words * DENSE_WORD + (words % 256 ? 0 : DENSE_LINE);
-    image_box *box = &patch->box;
-    for (int i = WIDTH; i >= 0; i--) {
-        patch_axis *axis = &patch->axes[i];
-        plan_copies(axis, style == PATCH_LANES && i == WIDTH);
-        box->spacing[i] = axis->copies > 1 ? axis->gather.step : shared_spacing(&axis->gather);
-        box->count[i] = axis->length;
-        box->pitch[i] = bytes;
-        patch->output_pitch[i] = axis->gather.step / box->spacing[i] * bytes;
-        bytes *= axis->copies * axis->length;
-        if (style == PATCH_ROWS && i == WIDTH)
-            bytes = km_round_up(bytes + DENSE_WORD, DENSE_WORD);
-    }
-    box->word_pitch = planar ? dense_odd_lines(bytes) : DENSE_WORD;
-    patch->bytes = planar ? box->word_pitch * words : bytes;
-}
-
 conv_tile sample_patch_tile(const conv_patch *patch, int64_t index) {
     conv_tile tile;
     for (int i = WIDTH; i >= 0; i--) {
@@ -218,8 +53,6 @@ image_box sample_patch_tap_box(const conv_patch *patch, const conv_tile *tile, c
 static void fill_padding(const image_source *image, const image_box *box, char *to) {
     clipped_box part;
     int64_t filled = 0, end = box->count[0] * box->pitch[0];
-    if (sample_box_is_inside(image, box))
-        return;
     if (sample_box_clip(image, box, &part)) {
         EACH_INDEX(line, part.count, WIDTH) {
             int64_t start = index_offset(part.skipped, box->pitch, AXES) +
@@ -231,8 +64,17 @@ static void fill_padding(const image_source *image, const image_box *box, char *
     memset(to + filled, image->coding.zero, (size_t)(end - filled));
 }
 
+static bool has_same_padding(const conv_tile *a, const conv_tile *b) {
+    bool same = a->count[0] == b->count[0];
+    for (int i = 1; i < AXES; i++)
+        same &= a->origin[i] == b->origin[i];
+    return same;
+}
+
 void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, const char *from,
-                     const conv_tile *tile, int64_t channels, char *to) {
+                     const conv_tile *tile, int64_t channels, int64_t groups,
+                     patch_buffer *buffer) {
+    char *to = buffer->start;
     image_box box = patch->box;
     int64_t copies[AXES], copy_pitch[AXES], phase;
     for (int i = 0; i < AXES; i++) {
@@ -240,13 +82,19 @@ void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, con
         copies[i] = axis->copies;
         copy_pitch[i] = axis->length * box.pitch[i];
         box.first[i] = tile->origin[i] * axis->gather.step + axis->gather.first;
-        box.count[i] = shared_positions(&axis->gather, tile->count[i], box.spacing[i]);
+        box.count[i] = patch_positions(&axis->gather, tile->count[i], box.spacing[i]);
     }
+    box.more_groups = groups - 1;
     const bool is_spread = tile_volume(copies) > 1;
-    if (!is_spread && box.word_pitch == DENSE_WORD)
-        fill_padding(&patch->image, &box, to);
-    else if (is_spread || !sample_box_is_inside(&patch->image, &box))
-        memset(to, patch->image.coding.zero, (size_t)patch->bytes);
+    if (!patch->skips_padding && !has_same_padding(tile, &buffer->padded) &&
+        (is_spread || !sample_box_is_inside(&patch->image, &box))) {
+        const bool is_one_box = !is_spread && patch->bytes == copy_pitch[0];
+        if (is_one_box && box.word_pitch == DENSE_WORD && copy_pitch[WIDTH] > 1024)
+            fill_padding(&patch->image, &box, to);
+        else
+            memset(to, patch->image.coding.zero, (size_t)patch->bytes);
+    }
+    buffer->padded = *tile;
     EACH_INDEX(tap, copies, AXES) {
         for (int i = 0; i < AXES; i++) {
             const patch_axis *axis = &patch->axes[i];
@@ -278,23 +126,4 @@ void sample_patch_queue(const conv_patch *patch, const image_source *out, const 
         }
     }
     sample_box_queue(out ? out : &patch->image, from, &box, channels, queue);
-}
-
-double sample_patch_cycles(const dense_engine *engine, const conv_patch *patch, int64_t channels) {
-    const image_box *box = &patch->box;
-    int lanes = engine->isa->lanes;
-    double lines = 1;
-    for (int i = 0; i < AXES; i++)
-        lines *= (double)((i < WIDTH ? box->count[i] : 1) * patch->axes[i].copies);
-    bool planar = image_is_planar(&patch->image) || (channels == 1 && box->word_pitch > DENSE_WORD);
-    bool transposes = planar == (box->word_pitch == DENSE_WORD);
-    int64_t positions = planar ? km_round_up(box->count[WIDTH], lanes) : box->count[WIDTH];
-    bool is_one_run = channels * patch->image.coding.bytes == box->pitch[WIDTH] &&
-                      patch->image.stride[WIDTH] * box->spacing[WIDTH] == channels;
-    int64_t depth = (planar && !transposes) || is_one_run ? channels : km_round_up(channels, lanes);
-    if (is_one_run && !planar)
-        depth = km_ceil_div(depth, patch->image.coding.per_word);
-    return 250 + (double)patch->bytes / 48 +
-           lines * (8 + sample_dense_copy_cycles(engine, (double)positions * (double)depth,
-                                              planar ? box->spacing[WIDTH] : 1, transposes));
 }

@@ -3,76 +3,8 @@
 #define SAMPLE_CONV_CPU_PATCH_H
 #line 1 "ops/conv/cpu/patch.h.in"
 // Staging: the part of an image that a tile reads, copied as words with its padding filled in.
-#include "sample_conv_geometry.h"
-#include "sample_targets_cpu_dense_engine.h"
-
-// The batch is a fourth axis, with one tap, so that small images can share a tile.
-enum { AXES = 4, WIDTH = 3 };
-// The axes of an image's epilogue: the four above, then these.
-enum { GROUP_AXIS = 4, CHANNEL_AXIS = 5 };
-
-// Visits every index below `count`, last axis fastest. No count may be 0.
-#define EACH_INDEX(index, count, axes)                                                             \
-    for (int64_t index[AXES + 1] = {0}; !index[AXES]; next_index(index, count, axes))
-
-static inline void next_index(int64_t index[AXES + 1], const int64_t count[], int axes) {
-    while (--axes >= 0 && ++index[axes] == count[axes])
-        index[axes] = 0;
-    index[AXES] = axes < 0;
-}
-
-static inline int64_t index_offset(const int64_t index[], const int64_t pitch[], int axes) {
-    int64_t offset = 0;
-    for (int axis = 0; axis < axes; axis++)
-        offset += index[axis] * pitch[axis];
-    return offset;
-}
-
-static inline int64_t tile_volume(const int64_t count[AXES]) {
-    return count[0] * count[1] * count[2] * count[3];
-}
-
-// A tensor to stage. Strides count elements.
-typedef struct image_source {
-    int slot;
-    word_coding coding;
-    int64_t size[AXES], stride[AXES], group, channel;
-} image_source;
-
-image_source sample_image_source(const dense_engine *engine, const conv_geometry *conv, bool is_out);
-
-static inline const char *image_channel(const image_source *image, void *const slots[],
-                                        int64_t group, int64_t channel) {
-    return (const char *)slots[image->slot] +
-           (group * image->group + channel * image->channel) * image->coding.bytes;
-}
-
-static inline bool image_is_planar(const image_source *image) {
-    return image->channel > 1;
-}
-
-// Evenly spaced positions of an image, some perhaps outside it, and their pitches in the copy.
-typedef struct image_box {
-    int64_t first[AXES], spacing[AXES], count[AXES];
-    int64_t pitch[AXES], word_pitch; // bytes
-} image_box;
-
-bool sample_box_is_inside(const image_source *image, const image_box *box);
-
-// The part of a box that lies inside the image. Its offset and strides count the image's elements.
-typedef struct clipped_box {
-    int64_t skipped[AXES], count[AXES];
-    int64_t offset, stride[AXES];
-} clipped_box;
-
-// False, with all counts 0, if there is no such part.
-bool sample_box_clip(const image_source *image, const image_box *box, clipped_box *part);
-// Copies the positions that lie inside the image.
-void sample_box_copy(const dense_engine *engine, const image_source *image, const char *from,
-                  const image_box *box, int64_t channels, char *to);
-
-void sample_box_queue(const image_source *image, const char *from, const image_box *box,
-                   int64_t channels, dense_queue *queue);
+#include "sample_conv_cpu_image.h"
+#include "sample_conv_cpu_items.h"
 
 // How the outputs along one axis meet the input: see conv_axis.
 typedef struct patch_axis {
@@ -84,9 +16,14 @@ typedef struct patch_axis {
     int64_t copies, length, hop;
 } patch_axis;
 
+static inline int64_t patch_positions(const conv_axis *gather, int64_t outputs, int64_t spacing) {
+    return ((outputs - 1) * gather->step + (gather->reach - 1) * gather->pitch) / spacing + 1;
+}
+
 typedef struct conv_patch {
     image_source image;
     bool is_backward;
+    bool skips_padding; // nothing reads it
     patch_axis axes[AXES];
     image_box box;              // of one copy, for a whole tile
     int64_t output_pitch[AXES]; // bytes from one output's input to the next one's
@@ -98,23 +35,19 @@ typedef struct conv_tile {
     int64_t origin[AXES], count[AXES];
 } conv_tile;
 
-typedef enum patch_style {
-    PATCH_PIXELS, // each position has its words together
-    PATCH_ROWS,   // and words run on through the positions of a row
-    PATCH_PLANES, // each word has a plane
-    PATCH_LANES,  // and neighbouring outputs read neighbouring words
-} patch_style;
-
-// Plans tiles of about `pixels` outputs.
-void sample_patch_plan(const dense_engine *engine, const conv_geometry *conv, int64_t pixels,
-                    int64_t channels, patch_style style, conv_patch *patch);
 conv_tile sample_patch_tile(const conv_patch *patch, int64_t index);
+
+// Memory for a patch. Its padding is kept from one tile to the next where that is the same.
+typedef struct patch_buffer {
+    char *start;
+    conv_tile padded; // starts as zeros
+} patch_buffer;
+
 void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, const char *from,
-                     const conv_tile *tile, int64_t channels, char *to);
+                     const conv_tile *tile, int64_t channels, int64_t groups, patch_buffer *to);
 // Queues what a tile reads, if there is such a tile; or with `out`, that image's part of it.
 void sample_patch_queue(const conv_patch *patch, const image_source *out, const char *from,
                      int64_t index, int64_t channels, dense_queue *queue);
-double sample_patch_cycles(const dense_engine *engine, const conv_patch *patch, int64_t channels);
 // Where a tap's input lies for a tile's first output. *phase is the stride phase that the tap
 // feeds.
 int64_t sample_patch_tap(const conv_patch *patch, int axis, int64_t tap, int64_t *phase);
@@ -123,29 +56,4 @@ int64_t sample_patch_tap(const conv_patch *patch, int axis, int64_t tap, int64_t
 int64_t sample_patch_offset(const conv_patch *patch, const int64_t tap[3]);
 // The inputs that a tap joins to the outputs of a tile.
 image_box sample_patch_tap_box(const conv_patch *patch, const conv_tile *tile, const int64_t tap[3]);
-
-// An item of a forward step: one part of the panels of one tile, or block of tiles, of one group.
-typedef struct conv_item {
-    int64_t group, tile, part;
-} conv_item;
-
-// Where groups are neighbours in the output, threads that took different ones would fight over
-// lines.
-static inline bool conv_groups_are_inner(const conv_geometry *conv) {
-    return conv->out.g < km_max(conv->out.space[1], conv->out.space[2]);
-}
-
-static inline conv_item conv_item_at(int64_t index, int64_t groups, int64_t tiles, int64_t parts,
-                                     bool groups_inner) {
-    int64_t part = dense_digit(&index, parts);
-    int64_t inner = dense_digit(&index, groups_inner ? groups : tiles);
-    return (conv_item){groups_inner ? inner : index, groups_inner ? index : inner, part};
-}
-
-// How much such fights slow a step that has this many tiles.
-static inline double conv_contention(const km_job *job, const conv_geometry *conv, int64_t tiles) {
-    return conv->g > 1 && conv->k < 64 && conv_groups_are_inner(conv) && tiles < job->device->units
-               ? 1.25
-               : 1;
-}
 #endif

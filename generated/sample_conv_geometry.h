@@ -7,11 +7,15 @@
 
 typedef enum conv_direction { CONV_FORWARD, CONV_DATA, CONV_WEIGHT } conv_direction;
 
-// Element strides. An axis of extent 1 has stride 0.
+// Element strides. An axis of extent 1 has stride 0, as has one that a view broadcasts.
 typedef struct conv_image {
     int slot;
     int64_t n, g, c, space[3];
 } conv_image;
+
+static inline bool conv_has_adjacent_channels(const conv_image *image, int64_t channels) {
+    return image->c == 1 || (image->c == 0 && channels <= 1);
+}
 
 typedef struct conv_filter {
     int slot;

@@ -5,10 +5,8 @@
 #include <string.h>
 
 #include "sample_targets_gpu_kernel.h"
-#line 11 "ops/gemm/gpu/product.c.in"
-#include "sample_conv_geometry.h"
 
-#line 38 "ops/gemm/gpu/product.c.in"
+#line 35 "ops/gemm/gpu/product.c.in"
 // Fills in one axis, with pixels as rows.
 static void describe_axis(product *p, const conv_geometry *conv, int i) {
     int64_t stride = conv->stride[i], dilation = conv->dilation[i], phases = 1, period = 1;
@@ -41,47 +39,49 @@ static void describe_axis(product *p, const conv_geometry *conv, int i) {
     p->terms.other[i] = p->terms.count[i] > 1 ? period * conv->filter.space[i] : 0;
 }
 
-static void describe_convolution(product *p, const km_job *job, const km_tensor *result) {
-    km_job with_result;
-    if (result != &job->tensors[job->post_output]) {
-        with_result = *job;
-        with_result.tensors[job->post_output] = *result;
-        job = &with_result;
-    }
-    conv_geometry conv = sample_conv_geometry(job);
+product sample_conv_product(const km_job *job, conv_geometry conv) {
+    product p = {.uniform = !job->aligned && !job->specialize};
     sample_conv_merge_pointwise(&conv);
     for (int i = 0; i < 3; i++)
-        describe_axis(p, &conv, i);
-    p->groups = conv.g;
-    p->columns = conv.k;
-    p->rows.count[PLAIN] = conv.n;
-    p->rows.a[PLAIN] = km_stride(&job->tensors[conv.in.slot], 'N');
-    p->rows.other[PLAIN] = km_stride(&job->tensors[conv.out.slot], 'N');
-    p->terms.count[PLAIN] = conv.c;
-    p->terms.a[PLAIN] = conv.in.c;
-    p->terms.other[PLAIN] = conv.filter.c;
-    p->terms.plain_is_inner = strstr(job->layout->name, "X_") == NULL; // as the filter has them
-    p->a = (product_tensor){conv.in.slot, conv.in.g, 0};
-    p->b = (product_tensor){conv.filter.slot, conv.filter.g, conv.filter.k};
-    p->d = (product_tensor){conv.out.slot, conv.out.g, conv.out.c};
-    p->sums_pixels = conv.direction == CONV_WEIGHT;
-    if (p->sums_pixels) {
-        product forward = *p;
-        p->rows = forward.terms, p->terms = forward.rows;
-        p->b = forward.d, p->d = forward.b;
-        memcpy(p->row_limit, p->rows.count, sizeof p->row_limit);
+        describe_axis(&p, &conv, i);
+    p.groups = conv.g;
+    p.columns = conv.k;
+    p.rows.count[PLAIN] = conv.n;
+    p.rows.a[PLAIN] = km_stride(&job->tensors[conv.in.slot], 'N');
+    p.rows.other[PLAIN] = km_stride(&job->tensors[conv.out.slot], 'N');
+    p.terms.count[PLAIN] = conv.c;
+    p.terms.a[PLAIN] = conv.in.c;
+    p.terms.other[PLAIN] = conv.filter.c;
+    p.terms.plain_is_inner = strstr(job->layout->name, "X_") == NULL; // as the filter has them
+    p.a = (product_tensor){conv.in.slot, conv.in.g, 0};
+    p.b = (product_tensor){conv.filter.slot, conv.filter.g, conv.filter.k};
+    p.d = (product_tensor){conv.out.slot, conv.out.g, conv.out.c};
+    p.sums_pixels = conv.direction == CONV_WEIGHT;
+    if (p.sums_pixels) {
+        product forward = p;
+        p.rows = forward.terms, p.terms = forward.rows;
+        p.b = forward.d, p.d = forward.b;
+        memcpy(p.row_limit, p.rows.count, sizeof p.row_limit);
     }
-    p->row_limit[PLAIN] = p->rows.count[PLAIN];
+    p.row_limit[PLAIN] = p.rows.count[PLAIN];
+    return p;
 }
 
-#line 104 "ops/gemm/gpu/product.c.in"
+#line 96 "ops/gemm/gpu/product.c.in"
 product sample_product(const km_job *job, const km_tensor *result) {
-    product p = {.is_matrix = strcmp(job->op->name, "gemm") == 0,
-                 .uniform = !job->aligned && !job->specialize};
+#line 98 "ops/gemm/gpu/product.c.in"
+    if (strcmp(job->op->name, "gemm") != 0) {
+        km_job with_result;
+        if (result != &job->tensors[job->post_output]) {
+            with_result = *job;
+            with_result.tensors[job->post_output] = *result;
+            job = &with_result;
+        }
+        return sample_conv_product(job, sample_conv_geometry(job));
+    }
+#line 108 "ops/gemm/gpu/product.c.in"
+    product p = {.is_matrix = true, .uniform = !job->aligned && !job->specialize};
 #line 112 "ops/gemm/gpu/product.c.in"
-    if (!p.is_matrix)
-        describe_convolution(&p, job, result);
-#line 115 "ops/gemm/gpu/product.c.in"
     return p;
 }
 
@@ -147,6 +147,31 @@ product_walks sample_product_walks(const product *p) {
         sample_product_walk(p, &p->terms, p->terms.a, term_steps),
         sample_product_walk(p, &p->terms, p->terms.other, (int64_t[DIGITS]){0}),
         sample_product_walk(p, p->weaves ? &stored : &p->rows, stored.other, limited)};
+}
+
+product_walk sample_product_image(const product *p) {
+    const product_side *pixels = p->sums_pixels ? &p->terms : &p->rows;
+    product_side image = {.count = {p->size[0], p->size[1], p->size[2], pixels->count[PLAIN]},
+                          .a = {p->space[0], p->space[1], p->space[2], pixels->a[PLAIN]}};
+    return sample_product_walk(p, &image, image.a, image.step);
+}
+
+product_walk sample_product_taps(const product *p) {
+    product_side taps = {.count = {[PLAIN] = 1}};
+    for (int i = 0; i < 3; i++) {
+        taps.count[i] = p->phases[i].count > 0 ? p->phases[i].taps : p->terms.count[i];
+        taps.other[i] = p->phases[i].count > 0 ? p->phases[i].b : p->terms.other[i];
+    }
+    return p->is_matrix ? (product_walk){0} : sample_product_walk(p, &taps, taps.other, taps.step);
+}
+
+void sample_number_taps(product *p, int64_t stride) {
+    for (int i = 2; i >= 0; i--) {
+        product_phases *phases = &p->phases[i];
+        phases->b = stride;
+        p->terms.other[i] = p->terms.count[i] > 1 ? km_max(phases->period, 1) * stride : 0;
+        stride *= phases->count > 0 ? phases->taps : p->terms.count[i];
+    }
 }
 
 int sample_product_run(const km_job *job, km_type type, const product_walk *walk, int64_t others) {

@@ -8,7 +8,10 @@
 // `a` is always the first input, seen as an image. Rows are its pixels and terms the filter's
 // window, or the other way round for a weight gradient. A matrix is an image one row high.
 #include "kernmill_op.h"
+#line 8 "ops/gemm/gpu/product.h.in"
+#include "sample_conv_geometry.h"
 
+#line 11 "ops/gemm/gpu/product.h.in"
 // An index has a digit for depth, height and width, and a plain one: the image or the channel.
 enum { PLAIN = 3, DIGITS = 4 };
 
@@ -47,6 +50,9 @@ typedef struct product {
 
 // `result` gives d's strides: the job's output, or partial sums of that shape.
 product sample_product(const km_job *job, const km_tensor *result);
+#line 50 "ops/gemm/gpu/product.h.in"
+product sample_conv_product(const km_job *job, conv_geometry conv);
+#line 52 "ops/gemm/gpu/product.h.in"
 // The lowest and highest coordinate of the image that an axis meets.
 void sample_product_reach(const product *p, int axis, int64_t *lowest, int64_t *highest);
 
@@ -92,11 +98,27 @@ typedef struct product_walks {
 product_walk sample_product_walk(const product *p, const product_side *side,
                               const int64_t strides[DIGITS], const int64_t steps[DIGITS]);
 product_walks sample_product_walks(const product *p);
+// All pixels of all images of `a`, and all taps of a filter, whichever phase takes them.
+product_walk sample_product_image(const product *p);
+product_walk sample_product_taps(const product *p);
+// Puts a filter's taps in their own order, this far apart.
+void sample_number_taps(product *p, int64_t stride);
 // The longest aligned run along a walk, given the bitwise or of every stride outside it.
 int sample_product_run(const km_job *job, km_type type, const product_walk *walk, int64_t others);
 
 static inline product_walk single_walk(int64_t count, int64_t stride) {
     return (product_walk){1, {{.axis = PLAIN, .count = count, .stride = stride}}};
+}
+
+static inline product_walk plain_walk(int64_t count, int64_t stride) {
+    return count > 1 ? single_walk(count, stride) : (product_walk){0};
+}
+
+static inline int64_t walk_count(const product_walk *walk) {
+    int64_t count = 1;
+    for (int i = 0; i < walk->length; i++)
+        count *= walk->digits[i].count;
+    return count;
 }
 
 static inline int64_t walk_strides(const product_walk *walk) {

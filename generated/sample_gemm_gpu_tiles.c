@@ -18,6 +18,13 @@ int64_t sample_tile_count(const product *p, const tiling *tiles) {
            km_ceil_div(p->columns, tiles->columns) * p->groups * product_phase_count(p);
 }
 
+bool sample_has_channel_operand(const km_job *job) {
+    for (int i = 0; i < job->post_count; i++)
+        if (job->post[i].operand == KM_BIAS_OPERAND || job->post[i].operand == KM_CHANNEL_OPERAND)
+            return true;
+    return false;
+}
+
 double sample_tensor_bytes(const km_job *job) {
     double bytes = 0;
     for (int i = 0; i < job->tensor_count; i++) {
@@ -29,7 +36,8 @@ double sample_tensor_bytes(const km_job *job) {
 }
 
 double sample_workspace_room(const km_job *job) {
-    return fmin((double)job->max_workspace_bytes, fmax(sample_tensor_bytes(job), LEAST_ROOM)) - 1024;
+    return fmin((double)job->max_workspace_bytes, fmax(3 * sample_tensor_bytes(job), LEAST_ROOM)) -
+           1024;
 }
 
 int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double room) {

@@ -21,6 +21,10 @@ INLINE vi vi_at_least(vi v, vi bound) {
     return (vi)_mm256_max_epi32((__m256i)v, (__m256i)bound);
 }
 
+INLINE vi vi_at_most(vi v, vi bound) {
+    return (vi)_mm256_min_epi32((__m256i)v, (__m256i)bound);
+}
+
 INLINE vf vf_sqrt(vf v) {
     return _mm256_sqrt_ps(v);
 }
@@ -31,6 +35,11 @@ INLINE vf vf_round(vf v) {
 
 INLINE vf vf_permute(vf v, vi index) {
     return _mm256_permutevar8x32_ps(v, (__m256i)index);
+}
+
+INLINE vf vf_load_quads(const char *from, int64_t pitch) {
+    return _mm256_set_m128(_mm_loadu_ps((const void *)(from + pitch)),
+                           _mm_loadu_ps((const void *)from));
 }
 
 INLINE bool vi_any(vi v) {
@@ -70,23 +79,29 @@ INLINE void vf_store_n(void *to, vf v, int count) {
         _mm256_maskstore_ps(to, (__m256i)((vi){0, 1, 2, 3, 4, 5, 6, 7} < count), v);
 }
 
-INLINE __m128i load_narrow(const void *from, int count, size_t size) {
-    if (count == LANES)
-        return size == 2 ? _mm_loadu_si128(from) : _mm_loadl_epi64(from);
+static __attribute__((noinline, unused)) __m128i load_few_bytes(const void *from, size_t bytes) {
     __m128i v = _mm_setzero_si128();
-    copy_lanes(&v, from, count, size);
+    copy_part((char *)&v, from, bytes);
     return v;
 }
 
+static __attribute__((noinline, unused)) void store_few_bytes(void *to, __m128i v, size_t bytes) {
+    copy_part(to, (const char *)&v, bytes);
+}
+
+INLINE __m128i load_narrow(const void *from, int count, size_t size) {
+    if (count != LANES)
+        return load_few_bytes(from, count * size);
+    return size == 2 ? _mm_loadu_si128(from) : _mm_loadl_epi64(from);
+}
+
 INLINE void store_narrow(void *to, __m128i v, int count, size_t size) {
-    if (count != LANES) {
-        __m128i copy = v;
-        copy_lanes(to, &copy, count, size);
-    } else if (size == 2) {
+    if (count != LANES)
+        store_few_bytes(to, v, count * size);
+    else if (size == 2)
         _mm_storeu_si128(to, v);
-    } else {
+    else
         _mm_storel_epi64(to, v);
-    }
 }
 
 INLINE vi vi_load_u16(const void *from, int count) {
@@ -99,6 +114,18 @@ INLINE vi vi_load_u8(const void *from, int count) {
 
 INLINE vi vi_load_i8(const void *from, int count) {
     return (vi)_mm256_cvtepi8_epi32(load_narrow(from, count, 1));
+}
+
+INLINE vi vi_load_to_quads(const void *from) {
+    return (vi)_mm256_broadcastq_epi64(_mm_loadl_epi64(from));
+}
+
+INLINE vi vi_load_byte_pairs(const void *from) {
+    return (vi)_mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+}
+
+INLINE vi vi_shuffle_bytes(vi bytes, vi places) {
+    return (vi)_mm256_shuffle_epi8((__m256i)bytes, (__m256i)places);
 }
 
 INLINE __m128i pack_words(vi v) {
@@ -125,6 +152,10 @@ INLINE vh vh_load(const void *from, int count) {
 
 INLINE vf vf_from_fp16(vh codes) {
     return _mm256_cvtph_ps((__m128i)codes);
+}
+
+INLINE vi fp16_from_vf(vf v) {
+    return (vi)_mm256_cvtepu16_epi32(_mm256_cvtps_ph(v, _MM_FROUND_TO_NEAREST_INT));
 }
 
 INLINE void vf_store_fp16(void *to, vf v, int count) {

@@ -2,10 +2,10 @@
 #ifndef SAMPLE_TARGETS_CPU_COPY_H
 #define SAMPLE_TARGETS_CPU_COPY_H
 #line 1 "targets/cpu/copy.h.in"
-// The one way that CPU kernels stage data: any type and strides in, 32-bit words out.
+// The one way that CPU kernels stage data: any type and strides in, 32-bit words out. Axes come
+// in any order, and nothing outside a box is written.
 #include "kernmill_op.h"
 
-#line 9 "targets/cpu/copy.h.in"
 typedef enum word_format {
     FLOAT_WORDS,
     BF16_WORDS,
@@ -25,9 +25,21 @@ typedef struct word_coding {
     bool is_verbatim;    // whether the tensor already holds words
 } word_coding;
 
-// `lines` of `positions`, each with `depth` elements that fill words in order; real zeros complete
-// the last. The source's strides count elements and the result's bytes. to_position or to_word
-// is 4.
+typedef struct box_axis {
+    int64_t extent, from, to;
+} box_axis;
+
+enum { MOST_COPIED_AXES = 6 };
+
+// Each family of instruction sets has one, as sample_copier.
+typedef struct copier copier;
+
+// The source's strides count elements and the result's bytes. The elements along the last axis fill
+// words in order, and real zeros complete the last.
+void sample_copy_box(const copier *copier, const word_coding *coding, char *to, const char *from,
+                  const box_axis axes[], int count);
+
+// The usual box: `lines` of `positions`, each with `depth` elements.
 typedef struct word_copy {
     char *to;
     const char *from;
@@ -36,6 +48,15 @@ typedef struct word_copy {
     int64_t from_line, from_position, from_depth;
 } word_copy;
 
-// Each family has one, as sample_copy_words.
-typedef void word_copier(const word_coding *coding, const word_copy *copy);
+void sample_copy_words(const copier *copier, const word_coding *coding, const word_copy *copy);
+
+typedef struct cpu_source {
+    const char *start;
+    km_type type;
+    float zero; // subtracted from integers
+} cpu_source;
+
+// Makes floats; both strides count elements. FP32 keeps its bits.
+void sample_load_box(const copier *copier, float *to, const cpu_source *from, const box_axis axes[],
+                  int count);
 #endif

@@ -2,7 +2,7 @@
 #ifndef SAMPLE_TARGETS_CPU_DENSE_ENGINE_H
 #define SAMPLE_TARGETS_CPU_DENSE_ENGINE_H
 #line 1 "targets/cpu/dense/engine.h.in"
-// What dense planners and tasks share: the kernels for a job, panels, long sums, and costs.
+// What dense planners and tasks share: the kernels for a job, panels and long sums.
 // Tasks are plain C that call these kernels, so they are compiled once for all instruction sets.
 #include "sample_targets_cpu_dense_words.h"
 #include "sample_targets_cpu_isa.h"
@@ -12,6 +12,7 @@ enum {
     DENSE_CARRY_PERIOD = 128, // chunks added up before their total is carried
     DENSE_WORD = 4,
     DENSE_LINE = 64,
+    DENSE_LAST_CACHE = 24000000, // bytes
 };
 
 // The words that a kernel can work with.
@@ -53,8 +54,9 @@ static inline int dense_panel_columns(const dense_panels *panels, int64_t panel)
 
 // Fills a panel. `copy` needs no to_position.
 void sample_dense_pack(const dense_engine *engine, const word_coding *coding, word_copy copy);
-// Writes the column bias that cancels the first input's stored zero, for a panel just packed.
-void sample_dense_correct(const dense_engine *engine, const word_copy *packed, void *correction);
+// Writes what cancels the first input's stored zero, for each position of words just staged.
+void sample_dense_correct(const dense_engine *engine, const word_copy *packed, void *correction,
+                       bool adds);
 
 // ---- Long sums
 
@@ -107,7 +109,8 @@ void sample_dense_queue(dense_queue *queue, const char *start, int64_t bytes, in
 
 // Spreads what is queued over this many FMA instructions.
 static inline void dense_pace(dense_queue *queue, int64_t fmas) {
-    queue->lines_per_fma = (double)queue->lines / (double)(fmas + 1);
+    // Runs can span the gaps of a view, which may be far larger than the work.
+    queue->lines_per_fma = (double)km_min(queue->lines, 4 * fmas) / (double)(fmas + 1);
 }
 
 // ---- Scratch
@@ -141,49 +144,4 @@ static inline int64_t dense_digit(int64_t *index, int64_t base) {
 static inline int64_t dense_even_piece(int64_t size, int64_t most) {
     return size > most ? km_ceil_div(size, km_ceil_div(size, km_max(most, 1))) : km_max(size, 1);
 }
-
-// Into how many parts, at most `most`, to cut each of `items` so that all threads get as much.
-static inline int dense_even_parts(const km_job *job, int64_t items, int64_t most) {
-    int64_t units = job->device->units;
-    return items >= 6 * units ? 1 : (int)km_max(km_min(most, units / km_gcd(units, items)), 1);
-}
-
-// How much more the largest of those parts takes than their mean.
-static inline double dense_unevenness(int64_t count, int64_t parts) {
-    return (double)km_round_up(count, parts) / (double)count;
-}
-
-// Runs a statement with `parts` at 1 and then, if that is more, at `even`, which it may first set
-// up.
-#define EACH_CUT(parts, even)                                                                      \
-    for (int before_ = ((parts) = 1) - 1; (parts) > before_; before_ = (parts), (parts) = (even))
-
-// ---- Costs, in cycles of a core that starts two FMAs in each
-
-enum { DENSE_NARROWING_CYCLES = 1 }; // for a vector
-
-// Of `calls` products that share `terms` among them.
-double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int64_t columns,
-                                double terms, double calls, bool has_twins);
-// Of copying `elements`, given the source's stride along the axis that it is read along.
-double sample_dense_copy_cycles(const dense_engine *engine, double elements, int64_t stride,
-                             bool transposes);
-// Of streaming `bytes` from data whose whole size is `footprint`.
-double sample_dense_memory_cycles(double bytes, double footprint);
-// Of the part of a task's buffers that overflows the L2 cache, going out and coming back.
-double sample_dense_spill_cycles(double bytes);
-// Of arithmetic and memory traffic that mostly overlap.
-static inline double dense_overlapped(double arithmetic, double memory) {
-    return arithmetic > memory ? arithmetic + 0.2 * memory : memory + 0.2 * arithmetic;
-}
-
-double sample_dense_microseconds(const dense_engine *engine, double cycles);
-// What a choice should charge for packing `bytes` of constants, in `items` that compute for
-// `cycles`.
-double sample_dense_packing_time(const km_job *job, const dense_engine *engine, double cycles,
-                              double bytes, int64_t items);
-
-// Adds `step` with this task, count of items and cost.
-void sample_dense_add_step(const dense_engine *engine, km_steps *steps, km_cpu_step step,
-                        km_cpu_task *task, int64_t items, double cycles);
 #endif

@@ -32,6 +32,7 @@
 #include "sample_targets_cpu_vector.h"
 #line 7 "targets/cpu/dense/movers.c.in"
 #include "sample_targets_cpu_finish.h"
+#include "sample_targets_cpu_load.h"
 
 #line 2 "targets/cpu/dense/thin.h.in"
 // Products that are too thin for register tiles.
@@ -183,9 +184,7 @@ static void multiply_sweep(const dense_product *p) {
             sweep_terms(&one, p->terms + t, p->adds || t > 0, 1, 1);
 }
 
-#line 11 "targets/cpu/dense/movers.c.in"
-word_copier FOR_FAMILY(sample_copy_words);
-
+#line 12 "targets/cpu/dense/movers.c.in"
 static void add_sums(void *total, const void *sums, int64_t count, bool integer) {
     for (int64_t i = 0; i < count; i += LANES) {
         vf a = vf_load((float *)total + i), b = vf_load((const float *)sums + i);
@@ -229,20 +228,21 @@ static void group_singles(char *words, int64_t count, int64_t distance, word_for
     }
 }
 
-#line 62 "targets/cpu/dense/movers.c.in"
+#line 61 "targets/cpu/dense/movers.c.in"
 static void end_streaming(void) {
     vf_end_streaming();
 }
 
+#line 66 "targets/cpu/dense/movers.c.in"
 const dense_movers FOR_ISA(sample_movers) = {
-    .copy = FOR_FAMILY(sample_copy_words),
+    .copier = &FOR_FAMILY(sample_copier),
     .add = add_sums,
     .carry = carry_sums,
     .are_finite = are_finite,
     .group = group_singles,
 #line 75 "targets/cpu/dense/movers.c.in"
     .dots = true ? multiply_dots : NULL,
-    .sweep = true ? multiply_sweep : NULL,
+    .sweep = true && true ? multiply_sweep : NULL,
     .end_streaming = end_streaming,
     .finish = FOR_FAMILY(sample_finish_tile),
 };

@@ -114,7 +114,7 @@ INLINE void finish_sums(const dense_product *p, int64_t repeat, const dense_row 
         add_stored(sums, c, rows, shape);
 #line 104 "targets/cpu/dense/multiply.c.in"
     if (p->column_bias)
-        add_to_columns(sums, p->column_bias, shape);
+        add_to_columns(sums, (const char *)p->column_bias + repeat * p->bias_repeat, shape);
 #line 108 "targets/cpu/dense/multiply.c.in"
     if (p->row_bias)
         add_to_rows(sums, p->row_bias, rows - p->rows, shape);
@@ -170,7 +170,7 @@ INLINE void store_sums(const dense_product *p, int64_t repeat, const dense_row *
         finish_sums(p, repeat, rows, sums, shape);
         return;
     }
-#line 174 "targets/cpu/dense/multiply.c.in"
+#line 179 "targets/cpu/dense/multiply.c.in"
     const bool is_raw = !p->column_bias && !p->row_bias && !p->limits && !p->narrowing;
     if (is_raw && (is_usual || false)) {
         char *c = p->c + repeat * p->c_repeat;
@@ -296,7 +296,7 @@ static void multiply_tile(const dense_product *p, stretch *s, const dense_row *r
     store_sums(p, repeat, rows, sums, shape);
 }
 
-#line 305 "targets/cpu/dense/multiply.c.in"
+#line 310 "targets/cpu/dense/multiply.c.in"
 // For heights from `fewest` to `most`.
 INLINE void multiply_stretch(const dense_product *p, stretch *s, int fewest, int most, int vectors,
                              int halves) {
@@ -307,47 +307,47 @@ INLINE void multiply_stretch(const dense_product *p, stretch *s, int fewest, int
             multiply_tile(p, s, rows, repeat, fewest, shape);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_4x1(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 1, 4, 1, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_8x1(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 5, 8, 1, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_2x2(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 1, 2, 2, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_4x2(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 3, 4, 2, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_5x2(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 5, 5, 2, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_6x2(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 6, 6, 2, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_3x3(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 1, 3, 3, 0);
 }
 
-#line 323 "targets/cpu/dense/multiply.c.in"
+#line 329 "targets/cpu/dense/multiply.c.in"
 static void tile_4x3(const dense_product *p, stretch *s) {
     multiply_stretch(p, s, 4, 4, 3, 0);
 }
 
-#line 334 "targets/cpu/dense/multiply.c.in"
+#line 340 "targets/cpu/dense/multiply.c.in"
 static void twin_tile(const dense_product *p, stretch *s) {
     if (p->columns <= LANES)
         multiply_stretch(p, s, MOST_ROWS, MOST_ROWS, 1, 2);
@@ -358,13 +358,13 @@ static void twin_tile(const dense_product *p, stretch *s) {
 typedef void tile_function(const dense_product *p, stretch *s);
 
 static tile_function *const tiles[MOST_VECTORS][MOST_ROWS] = {
-#line 345 "targets/cpu/dense/multiply.c.in"
+#line 351 "targets/cpu/dense/multiply.c.in"
     {tile_4x1, tile_4x1, tile_4x1, tile_4x1, tile_8x1, tile_8x1, tile_8x1, tile_8x1},
-#line 345 "targets/cpu/dense/multiply.c.in"
+#line 351 "targets/cpu/dense/multiply.c.in"
     {tile_2x2, tile_2x2, tile_4x2, tile_4x2, tile_5x2, tile_6x2},
-#line 345 "targets/cpu/dense/multiply.c.in"
+#line 351 "targets/cpu/dense/multiply.c.in"
     {tile_3x3, tile_3x3, tile_3x3, tile_4x3},
-#line 347 "targets/cpu/dense/multiply.c.in"
+#line 353 "targets/cpu/dense/multiply.c.in"
 };
 
 // Shares the rows among as few tiles as hold them: evenly, unless the tallest is worth preferring.
@@ -388,7 +388,7 @@ void FOR_ISA(sample_multiply_float)(const dense_product *p) {
     }
     int height = (p->row_count + count - 1) / count, shorter = height - 1;
     const dense_row *middle = end - (count * height - p->row_count) * shorter;
-#line 371 "targets/cpu/dense/multiply.c.in"
+#line 378 "targets/cpu/dense/multiply.c.in"
     const bool twins = p->has_twins &&
                        dense_gains_by_twins(LANES, p->columns) && p->row_count >= MOST_ROWS;
     if (twins || (0 == 1 && count > 1 && p->row_count % most * vectors >= BUSY_SUMS)) {

@@ -63,7 +63,8 @@ typedef struct dense_narrowing {
     bool by_rows;        // those two have a value for each row, not for each column
     bool relu, truncates;
     float scale, low, high; // the limits saturate too
-    int32_t zero;
+    int32_t zero, flip;     // the second is 128 for U8
+    int32_t least, most;    // of the stored bytes, less `flip`
 } dense_narrowing;
 
 typedef struct dense_product {
@@ -73,11 +74,11 @@ typedef struct dense_product {
     const dense_term *terms;
     int row_count, term_count;
     int columns; // of one panel; without masks, b is read to the end of its last vector
-    int64_t repeats, a_repeat, b_repeat, c_repeat;
-    int64_t b_column; // for dot products alone
-    bool has_twins;   // terms come in twos, whose words of `a` are neighbours
-    bool adds;        // to what c holds
-    bool streams;     // writes c past the caches: its rows are whole, aligned lines
+    int64_t repeats, a_repeat, b_repeat, c_repeat, bias_repeat; // the last is column_bias's
+    int64_t b_column;                                           // for dot products alone
+    bool has_twins; // terms come in twos, whose words of `a` are neighbours
+    bool adds;      // to what c holds
+    bool streams;   // writes c past the caches: its rows are whole, aligned lines
     // Then, where given: a word for each column, a word for each row, and a clamp or a narrowing.
     const void *column_bias, *row_bias;
     const cpu_usual_chain *limits;
@@ -89,6 +90,7 @@ typedef struct dense_product {
 
 typedef void dense_multiply(const dense_product *product);
 
+enum { DENSE_FEWEST_TWINS = 12 }; // terms that repay merging the twins' sums
 enum { DENSE_MOST_ROWS = 8, DENSE_SWEEP_ROWS = 4, DENSE_SWEEP_TERMS = 4 };
 
 // The register tile: its usual width in vectors (3 is always possible too), and its most rows at a

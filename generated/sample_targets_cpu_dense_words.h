@@ -8,7 +8,7 @@
 #include "sample_targets_cpu_epilogue.h"
 
 typedef struct dense_movers {
-    word_copier *copy;
+    const copier *copier;
     // These three take whole vectors. The second moves `sums` into `total`, less what rounding
     // drops.
     void (*add)(void *total, const void *sums, int64_t count, bool integer);

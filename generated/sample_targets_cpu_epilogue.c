@@ -51,10 +51,6 @@ static bool match_usual_chain(const km_job *job, cpu_usual_chain *chain) {
     return next == job->post_count;
 }
 
-static bool is_dense(const km_tensor *tensor) {
-    return tensor->bytes == (size_t)tensor->elements * km_type_size(tensor->type);
-}
-
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e) {
     const km_tensor *out = &job->tensors[job->post_output];
     axes = axes ? axes : out->axes;
@@ -74,7 +70,7 @@ void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums,
     e->is_usual = match_usual_chain(job, chain);
     const km_tensor *bias = chain->bias < 0 ? NULL : &job->tensors[job->post[0].tensor];
     e->is_direct = e->is_usual && !integer_sums && out->type == KM_FP32 && chain->factor < 0 &&
-                   chain->scale == 1 && (!bias || (bias->type == KM_FP32 && is_dense(bias)));
+                   chain->scale == 1 && (!bias || (bias->type == KM_FP32 && cpu_is_dense(bias)));
     if (e->is_direct && chain->relu)
         chain->low = fmaxf(chain->low, 0);
 }

@@ -53,6 +53,11 @@ typedef struct cpu_tile {
     int64_t at[KM_MAX_RANK];
 } cpu_tile;
 
+// Whether the epilogue interleaves a tile whose columns lie along the output, or transposes it.
+static inline bool cpu_weaves_rows(int lanes, int64_t rows, int64_t count, int64_t run_stride) {
+    return run_stride == rows && 2 * rows <= lanes && count >= 4 * (int64_t)lanes;
+}
+
 // `axes` has the output's letter for each of the kernel's axes, as "NGKDHW"; NULL takes the
 // output's own order. A letter that the output lacks has extent 1.
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e);
@@ -63,6 +68,14 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner);
 
 // Roughly what finishing one vector costs, in FMA instructions.
 double sample_cpu_epilogue_cost(const cpu_epilogue *e);
+
+static inline bool cpu_is_dense(const km_tensor *tensor) {
+    int64_t stride = 1;
+    for (int axis = tensor->rank - 1; axis >= 0; stride *= tensor->shape[axis--])
+        if (tensor->shape[axis] > 1 && tensor->strides[axis] != stride)
+            return false;
+    return true;
+}
 
 static inline int64_t cpu_offset(const cpu_operand *operand, const int64_t at[KM_MAX_RANK]) {
     int64_t offset = 0;

@@ -15,9 +15,4 @@ INLINE void finish_tile(const cpu_epilogue *e, void *const slots[], const cpu_ti
 INLINE vf finish_directly(vf biased, vf low, vf high) {
     return vf_at_most(vf_at_least(biased, low), high);
 }
-
-// Rounds a small value to nearest even: adding 1.5 * 2^23 leaves the integer in the low bits.
-INLINE vi rounded_low_bits(vf v) {
-    return (vi)(v + 0x1.8p23F);
-}
 #endif

@@ -2,7 +2,8 @@
 #line 1 "targets/cpu/finish_tile.c.in"
 // A usual chain takes one pass from the tile to the output. Any other runs step by step over the
 // tile, which is in L1, and then takes that same pass to be stored.
-#include "sample_targets_cpu_tune.h"
+#include "sample_targets_cpu_lean.h"
+#include "sample_targets_cpu_warm.h"
 
 #include <math.h>
 
@@ -31,331 +32,14 @@
 
 #include "sample_targets_cpu_avx2.h"
 #include "sample_targets_cpu_vector.h"
-#line 8 "targets/cpu/finish_tile.c.in"
+#line 9 "targets/cpu/finish_tile.c.in"
 #include "sample_targets_cpu_finish.h"
-#include "sample_targets_cpu_functions.h"
-#include "sample_targets_cpu_usual.h"
+#include "sample_targets_cpu_load.h"
+#include "sample_targets_cpu_steps.h"
 #include "sample_targets_cpu_transpose.h"
+#include "sample_targets_cpu_usual.h"
 
-#line 14 "targets/cpu/finish_tile.c.in"
-// An operand's part of a tile. Strides are in bytes.
-typedef struct window {
-    char *start;
-    int64_t row, run;
-    km_type type;
-} window;
-
-static window window_of(const cpu_operand *operand, void *const slots[], const cpu_tile *tile) {
-    int64_t bytes = element_bytes(operand->type);
-    return (window){(char *)slots[operand->slot] + cpu_offset(operand, tile->at) * bytes,
-                    tile->rows > 1 ? operand->strides[tile->row_axis] * tile->row_step * bytes : 0,
-                    tile->count > 1 ? operand->strides[tile->run_axis] * tile->run_step * bytes
-                                    : bytes,
-                    operand->type};
-}
-
-INLINE bool has_bytes(const window *w) {
-    return w->type == KM_I8 || w->type == KM_U8;
-}
-
-static __attribute__((noinline)) vf read_any(const window *w, const char *from, int count,
-                                             bool raw) {
-    int64_t bytes = element_bytes(w->type);
-    vf gathered = {0};
-    if (w->run != bytes) {
-        copy_strided(&gathered, 1, from, w->run / bytes, w->run ? count : 1, bytes);
-        from = (const char *)&gathered;
-    }
-    vf v = raw ? (vf)vi_load_as(w->type, from, count) : vf_load_as(w->type, from, count);
-    return w->run ? v : vf_permute(v, vi_set(0));
-}
-
-// With `raw`, integers stay integers.
-INLINE vf read_window(const window *w, int64_t row, int64_t column, int count, bool raw) {
-    const char *from = w->start + row * w->row + column * w->run;
-    if (w->type == (raw ? KM_I32 : KM_FP32)) {
-        int32_t word;
-        memcpy(&word, from, sizeof word);
-        if (w->run == 0)
-            return (vf)vi_set(word);
-        if (w->run == 4)
-            return vf_load_n(from, count);
-    }
-    return read_any(w, from, count, raw);
-}
-
-// ---- Any chain
-
-#define NUMBER(x) vf_set((float)(x))
-#define MAX vf_max
-#define MIN vf_min
-#define IF_POSITIVE(v, yes, no) vf_select((v) > 0, yes, no)
-#define ABS vf_abs
-#define SQRT vf_sqrt
-#define EXP vf_exp
-#define EXPM1 vf_expm1
-#define LOG1P vf_log1p
-#define TANH vf_tanh
-#define ERFC vf_erfc
-#define WRAPPING_ADD vi_wrapping_add
-#define SIGN_MASK(x) ((x) >> 31)
-
-#define EACH_VECTOR(tile)                                                                          \
-    for (int64_t row = 0; row < (tile).rows; row++)                                                \
-        for (int64_t i = 0; i < (tile).count; i += LANES)
-
-INLINE float *sum_at(const cpu_tile *tile, int64_t row, int64_t column) {
-    return (float *)tile->sums + row * tile->pitch + column;
-}
-
-static void run_step(const cpu_post_step *step, void *const slots[], const cpu_tile *whole) {
-    const cpu_tile tile = *whole;
-    const window operand =
-        step->operand.slot < 0 ? (window){0} : window_of(&step->operand, slots, whole);
-    const vf a = vf_set(step->a), b = vf_set(step->b);
-    switch (2 * step->kind + step->exact) {
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 0: // bias
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v + p));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 2: // add
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v + p));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 4: // sub
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v - p));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 6: // mul
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v * p));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 8: // div
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v / p));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 10: // max
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(MAX(v, p)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 12: // min
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(MIN(v, p)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 14: // prelu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(IF_POSITIVE(v, v, v * p)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 16: // scale
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(a * v));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 18: // linear
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(a * v + b));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 20: // clamp
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(MIN(MAX(v, a), b)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 22: // relu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(MAX(v, NUMBER(0))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 24: // lrelu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(IF_POSITIVE(v, v, a * v)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 26: // elu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(IF_POSITIVE(v, v, a * EXPM1(v))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 28: // softrelu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 30: // sigmoid
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(NUMBER(1) / (NUMBER(1) + EXP(-v))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 32: // silu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v / (NUMBER(1) + EXP(-v))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 34: // tanh
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(TANH(v)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 36: // gelu
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 38: // hardswish
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 40: // abs
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(ABS(v)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 42: // square
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v * v));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 44: // sqrt
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(SQRT(v)));
-        }
-        break;
-#line 92 "targets/cpu/finish_tile.c.in"
-    case 46: // add_scaled
-        EACH_VECTOR(tile) {
-            vf v = (vf)vf_load(sum_at(&tile, row, i));
-#line 96 "targets/cpu/finish_tile.c.in"
-            vf p = (vf)read_window(&operand, row, i, lanes_of(tile.count - i),
-                                                   false);
-#line 99 "targets/cpu/finish_tile.c.in"
-            vf_store(sum_at(&tile, row, i), (vf)(v + a * p));
-        }
-        break;
-#line 104 "targets/cpu/finish_tile.c.in"
-    default:
-        break;
-    }
-}
-
-// Gives whether the sums are still integers.
-static bool run_steps(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
-    bool integer = e->integer_sums;
-    for (const cpu_post_step *step = e->steps; step < e->steps + e->step_count; step++) {
-        if (integer && !step->exact) {
-            EACH_VECTOR(*tile) {
-                vf_store(sum_at(tile, row, i), vf_from_vi((vi)vf_load(sum_at(tile, row, i))));
-            }
-            integer = false;
-        }
-        run_step(step, slots, tile);
-    }
-    return integer;
-}
-
-// ---- The last pass
-
+#line 16 "targets/cpu/finish_tile.c.in"
 typedef struct last_pass {
     const cpu_usual_chain *chain;
     window out, bias, factor;
@@ -421,22 +105,22 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
                        .to_step = downward ? pass->out.row : vectors * LANES * element_bytes(type),
                        .rows = downward ? tile->rows : repeats,
                        .count = lanes_of(left)};
-#line 192 "targets/cpu/finish_tile.c.in"
+#line 82 "targets/cpu/finish_tile.c.in"
             if (vectors == 4) {
                 read_strip_operands(pass, row, i, 4, integer, &s);
                 store_strip(&s, &l, 4, type, integer);
             }
-#line 192 "targets/cpu/finish_tile.c.in"
+#line 82 "targets/cpu/finish_tile.c.in"
             if (vectors == 2) {
                 read_strip_operands(pass, row, i, 2, integer, &s);
                 store_strip(&s, &l, 2, type, integer);
             }
-#line 192 "targets/cpu/finish_tile.c.in"
+#line 82 "targets/cpu/finish_tile.c.in"
             if (vectors == 1) {
                 read_strip_operands(pass, row, i, 1, integer, &s);
                 store_strip(&s, &l, 1, type, integer);
             }
-#line 197 "targets/cpu/finish_tile.c.in"
+#line 87 "targets/cpu/finish_tile.c.in"
             i += repeats * vectors * LANES;
         }
     }
@@ -444,20 +128,22 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
 
 // Results in the inputs' own type get loops of their own. Those of U8 serve I8 too.
 static void store_any_tile(const last_pass *pass, const cpu_tile *tile, bool integer) {
-#line 207 "targets/cpu/finish_tile.c.in"
+#line 97 "targets/cpu/finish_tile.c.in"
     if (pass->out.type == KM_FP32 && !integer) {
         store_tile(pass, tile, KM_FP32, false, true);
         return;
     }
-#line 213 "targets/cpu/finish_tile.c.in"
+#line 103 "targets/cpu/finish_tile.c.in"
     store_tile(pass, tile, pass->out.type, false, false);
     (void)integer;
 }
 
-static last_pass last_pass_of(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
-    static const cpu_usual_chain nothing = {-1, -1, false, 1, -INFINITY, INFINITY};
-    last_pass pass = {e->is_usual ? &e->usual : &nothing, window_of(&e->out, slots, tile),
-                      .round_trunc = e->round_trunc, .zero = e->out_zero};
+static const cpu_usual_chain NO_CHAIN = {-1, -1, false, 1, -INFINITY, INFINITY};
+
+static last_pass last_pass_of(const cpu_epilogue *e, const cpu_usual_chain *chain,
+                              void *const slots[], const cpu_tile *tile) {
+    last_pass pass = {chain, window_of(&e->out, slots, tile), .round_trunc = e->round_trunc,
+                      .zero = e->out_zero};
     if (pass.chain->bias >= 0)
         pass.bias = window_of(&e->steps[pass.chain->bias].operand, slots, tile);
     if (pass.chain->factor >= 0)
@@ -467,7 +153,7 @@ static last_pass last_pass_of(const cpu_epilogue *e, void *const slots[], const 
 
 static void finish_runs(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     bool integer = e->is_usual ? e->integer_sums : run_steps(e, slots, tile);
-    last_pass pass = last_pass_of(e, slots, tile);
+    last_pass pass = last_pass_of(e, e->is_usual ? &e->usual : &NO_CHAIN, slots, tile);
     const window out = pass.out;
     int64_t bytes = element_bytes(out.type);
     if (out.run == bytes) {
@@ -483,7 +169,10 @@ static void finish_runs(const cpu_epilogue *e, void *const slots[], const cpu_ti
                      tile->count, bytes);
 }
 
-// For a tile whose columns, not its runs, lie along the output.
+#line 2 "targets/cpu/columns.h.in"
+// ---- Tiles whose columns, not their runs, lie along the output
+
+// For any chain: transposes first.
 static void finish_columns(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     enum { LENGTH = 240 };
     vf turned[LENGTH];
@@ -509,7 +198,30 @@ static void finish_columns(const cpu_epilogue *e, void *const slots[], const cpu
     }
 }
 
-// The same for an epilogue that is_direct, with any bias along the runs: straight to the output.
+// A few rows that take turns in the output are interleaved, and stored as one run.
+static void finish_few_rows(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
+    enum { LENGTH = 2048 };
+    vf woven[LENGTH / LANES + 1];
+    const bool only_scales = e->is_usual && e->usual.bias < 0 && e->usual.factor < 0;
+    const bool integer = only_scales ? e->integer_sums : run_steps(e, slots, tile);
+    last_pass pass = last_pass_of(e, only_scales ? &e->usual : &NO_CHAIN, slots, tile);
+    const int64_t most = LENGTH / tile->rows;
+    for (int64_t column = 0; column < tile->count; column += most) {
+        const int64_t count = km_min(tile->count - column, most);
+        const box_axis axes[] = {{count, 1, tile->rows}, {tile->rows, tile->pitch, 1}};
+        load_box((float *)woven, source_of_floats(sum_at(tile, 0, column)), axes, 2);
+        store_any_tile(&pass, &(cpu_tile){woven, .rows = 1, .count = count * tile->rows}, integer);
+        pass.out.start += count * pass.out.run;
+    }
+}
+
+// No prefetcher follows this many runs at once.
+INLINE void fetch_runs(const char *start, int64_t pitch, int count) {
+    for (; count > 0; count--, start += pitch)
+        __builtin_prefetch(start, 1);
+}
+
+// For an epilogue that is_direct, with any bias along the runs: straight to the output.
 static void store_columns(const last_pass *pass, const cpu_tile *tile) {
     const window out = pass->out, bias = pass->bias;
     const vf low = vf_set(pass->chain->low), high = vf_set(pass->chain->high);
@@ -520,6 +232,9 @@ static void store_columns(const last_pass *pass, const cpu_tile *tile) {
         for (int64_t row = 0; row < all_rows; row += LANES) {
             vf block[LANES];
             const int rows = lanes_of(all_rows - row);
+            if (row + LANES < all_rows)
+                fetch_runs(out.start + column * out.run + (row + 2 * LANES) * out.row - 1, out.run,
+                           columns);
             load_block(block, (const char *)sum_at(tile, row, column), pitch, rows, LANES);
             UNROLL
             for (int i = 0; i < LANES; i++)
@@ -533,65 +248,72 @@ static void store_columns(const last_pass *pass, const cpu_tile *tile) {
 // Finishes `rows` rows of a vector into words, each with the results of neighbouring rows.
 INLINE void weave_results(vu words[], const float *from, int64_t pitch, int64_t rows,
                           const strip *s, const limits *l, km_type type) {
-    const int bits = 8 * (int)element_bytes(type);
-    for (int64_t row = 0; row < rows; row += 32 / bits, words++) {
+    const int bits = 8 * (int)element_bytes(type), per_word = 32 / bits;
+    for (int64_t row = 0; row < rows; row += per_word, words++) {
         vu word = {0};
         UNROLL
-        for (int j = 0; j < 32 / bits; j++) {
-            vf v = follow_chain(vf_load(from + km_min(row + j, rows - 1) * pitch), s->bias[0],
-                                s->factor[0], l, type == KM_U8);
-            const vi code = type == KM_BF16 ? bf16_from_vf(v)
-                            : type == KM_U8 ? byte_codes(v, l) & 0xff
-                                            : fp8_from_vf(type, v) & 0xff;
+        for (int j = 0; j < per_word; j++) {
+            const vf sum = vf_load(from + km_min(row + j, rows - 1) * pitch);
+            const vf v = follow_chain(sum, s->bias[0], s->factor[0], l, false);
+            const vi code = type == KM_BF16   ? bf16_from_vf(v)
+                            : type == KM_FP16 ? fp16_from_vf(v)
+                            : type == KM_U8
+                                ? finish_bytes(sum, s->bias[0], s->factor[0], l, true) & 0xff
+                                : fp8_from_vf(type, v) & 0xff;
             word |= (vu)code << (j * bits);
         }
         *words = word;
     }
 }
 
-// And for BF16 and 8-bit types, which are narrowed first so that there is less to transpose.
+// And for smaller types, which are narrowed first so that there is less to transpose.
 INLINE void store_narrow_columns(const last_pass *pass, const cpu_tile *tile, km_type type) {
-    enum { WORDS = 64 };
     const bool integer = type == KM_U8;
     const limits l = limits_of(pass->chain, pass->round_trunc, pass->zero, pass->out.type, integer);
-    const int64_t bytes = element_bytes(type), per_word = 4 / bytes, run = pass->out.run;
+    const int64_t bytes = element_bytes(type), most = sizeof(vf) / bytes, run = pass->out.run;
     for (int64_t column = 0; column < tile->count; column += LANES) {
         strip s;
         s.count = lanes_of(tile->count - column);
         read_strip_operands(pass, 0, column, 1, integer, &s);
-        for (int64_t row = 0; row < tile->rows; row += WORDS * per_word) {
-            vu words[WORDS];
-            const int64_t rows = km_min(tile->rows - row, WORDS * per_word),
-                          whole = rows / per_word;
+        for (int64_t row = 0; row < tile->rows; row += most) {
+            vu words[LANES];
+            const int64_t rows = km_min(tile->rows - row, most);
             char *to = pass->out.start + column * run + row * bytes;
+            fetch_runs(to + rows * bytes - 1, run, s.count);
             weave_results(words, sum_at(tile, row, column), tile->pitch, rows, &s, &l, type);
-            transpose_words(to, run, (const char *)words, sizeof(vu), whole, s.count);
-            for (int64_t i = 0; i < rows % per_word; i++)
-                copy_strided(to + whole * 4 + i * bytes, run / bytes,
-                             (const char *)(words + whole) + i * bytes, per_word, s.count, bytes);
+            transpose_part(to, run, (int)(rows * bytes), (const char *)words, sizeof(vu),
+                           s.count * 4, (int)km_ceil_div(rows * bytes, 4));
         }
     }
 }
 
-// False unless one of those two can do it.
+// False unless one of the two before can do it.
 static bool store_any_columns(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
-    const last_pass pass = last_pass_of(e, slots, tile);
-    if (!e->is_usual || pass.bias.row || pass.factor.row)
+    if (!e->is_usual)
+        return false;
+    const last_pass pass = last_pass_of(e, &e->usual, slots, tile);
+    if (pass.bias.row || pass.factor.row)
         return false;
     if (true && e->is_direct)
         store_columns(&pass, tile);
-#line 353 "targets/cpu/finish_tile.c.in"
+#line 138 "targets/cpu/columns.h.in"
     else
         return false;
     return true;
 }
 
+#line 140 "targets/cpu/finish_tile.c.in"
 void FOR_FAMILY(sample_finish_tile)(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     if (tile->rows <= 0 || tile->count <= 0)
         return;
-    bool runs_fit = tile->count > 1 && e->out.strides[tile->run_axis] * tile->run_step == 1;
-    if (runs_fit || tile->rows == 1 || e->out.strides[tile->row_axis] * tile->row_step != 1)
+    const int64_t run_stride = e->out.strides[tile->run_axis] * tile->run_step;
+    const bool runs_fit = tile->count > 1 && run_stride == 1;
+    if (false || runs_fit || tile->rows == 1 ||
+        e->out.strides[tile->row_axis] * tile->row_step != 1)
         finish_runs(e, slots, tile);
+    else if (cpu_weaves_rows(LANES, tile->rows, tile->count, run_stride) &&
+             tile->pitch >= km_round_up(tile->count, LANES))
+        finish_few_rows(e, slots, tile);
     else if (!store_any_columns(e, slots, tile))
         finish_columns(e, slots, tile);
 }

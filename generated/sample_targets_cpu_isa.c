@@ -4,6 +4,16 @@
 
 #include <string.h>
 
+// The compiler's test brings 5 kB of its own into a program.
+#if defined(__x86_64__) && __has_include(<sys/platform/x86.h>)
+// glibc's function shifts 1 into the sign bit, which would stop a program built with sanitizers.
+__attribute__((no_sanitize("undefined"))) static inline bool x86_cpu_active(unsigned index);
+#include <sys/platform/x86.h>
+#define has_x86(glibc_name, name) CPU_FEATURE_ACTIVE(glibc_name)
+#else
+#define has_x86(glibc_name, name) __builtin_cpu_supports(name)
+#endif
+
 #if defined(__aarch64__) && defined(__linux__)
 #include <sys/auxv.h>
 #define has_arm_dot_product() ((getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0)
@@ -11,45 +21,45 @@
 #define has_arm_dot_product() false
 #endif
 
-#line 13 "targets/cpu/isa.c.in"
+#line 23 "targets/cpu/isa.c.in"
 static const cpu_isa isas[] = {
-#line 15 "targets/cpu/isa.c.in"
+#line 25 "targets/cpu/isa.c.in"
 #if 1
     {"portable", CPU_PORTABLE, CPU_PORTABLE, 4,
-     16, 30e3},
+     16, 30e3, false},
 #endif
-#line 15 "targets/cpu/isa.c.in"
+#line 25 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     {"avx2", CPU_AVX2, CPU_AVX2, 8,
-     16, 115e3},
+     16, 115e3, false},
 #endif
-#line 20 "targets/cpu/isa.c.in"
+#line 30 "targets/cpu/isa.c.in"
 };
 
 static const char names[] =
-#line 24 "targets/cpu/isa.c.in"
+#line 34 "targets/cpu/isa.c.in"
 #if 1
     "portable"
 #endif
-#line 24 "targets/cpu/isa.c.in"
+#line 34 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     ", avx2"
 #endif
-#line 28 "targets/cpu/isa.c.in"
+#line 38 "targets/cpu/isa.c.in"
     ;
 
 static bool is_present(cpu_level level) {
-#line 32 "targets/cpu/isa.c.in"
+#line 42 "targets/cpu/isa.c.in"
 #if 1
     if (level == CPU_PORTABLE)
         return true;
 #endif
-#line 32 "targets/cpu/isa.c.in"
+#line 42 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     if (level == CPU_AVX2)
-        return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
+        return has_x86(AVX2, "avx2") && has_x86(FMA, "fma") && has_x86(BMI2, "bmi2");
 #endif
-#line 37 "targets/cpu/isa.c.in"
+#line 47 "targets/cpu/isa.c.in"
     return false;
 }
 
@@ -70,24 +80,24 @@ const cpu_isa *sample_cpu_isa(const km_job *job, km_offers *offers) {
 }
 
 const cpu_isa *sample_cpu_stand_in(const km_job *job, const cpu_isa *isa) {
-#line 65 "targets/cpu/isa.c.in"
-    (void)job;
+    while (isa && isa->has_stand_in && km_type_is_integer(job->type))
+        isa--;
     return isa;
 }
 
 const cpu_isa *sample_cpu_fast_isa(const km_job *job, km_offers *offers) {
     const cpu_isa *isa = sample_cpu_isa(job, offers);
-#line 72 "targets/cpu/isa.c.in"
+#line 75 "targets/cpu/isa.c.in"
     if (isa == isas) {
-        km_refuse(offers, "the device lacks AVX2 or NEON, and the manifest has no fast_fallback");
+        km_refuse(offers, "the device lacks AVX2 or NEON, and the manifest does not set fastest");
         return NULL;
     }
-#line 77 "targets/cpu/isa.c.in"
+#line 80 "targets/cpu/isa.c.in"
     return isa;
 }
 
 double sample_cpu_parallel_time(const km_job *job, double microseconds, int64_t items) {
-    const double waking = 1.5;
+    const double waking = job->device->units <= 4 ? 1.1 : 1.5;
     items = km_max(items, 1);
     double share = (double)km_ceil_div(items, job->device->units) / (double)items;
     double shared = microseconds * share + waking;

@@ -19,6 +19,7 @@ typedef struct cpu_isa {
     cpu_level level, family;
     int lanes, registers;
     double flops_per_microsecond; // of one core, in FP32
+    bool has_stand_in;            // so that some kernels are left out at this level
 } cpu_isa;
 
 // The best that this CPU has and $KERNMILL_ISA allows. If that names no instruction set, refuses

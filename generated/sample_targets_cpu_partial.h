@@ -2,7 +2,7 @@
 #ifndef SAMPLE_TARGETS_CPU_PARTIAL_H
 #define SAMPLE_TARGETS_CPU_PARTIAL_H
 #line 1 "targets/cpu/partial.h.in"
-// Parts of vectors in memory, for instruction sets with no masks on narrow elements.
+// What instruction sets share that have no masks on narrow elements.
 #include "sample_targets_cpu_lanes.h"
 
 static __attribute__((noinline, unused)) void copy_part(char *to, const char *from, size_t bytes) {
@@ -22,5 +22,39 @@ INLINE void copy_lanes(void *to, const void *from, int count, size_t size) {
         memcpy(to, from, LANES * size);
     else
         copy_part(to, from, count * size);
+}
+
+// Each family has its own.
+INLINE vf vf_permute(vf v, vi index);
+INLINE vf vf_load_n(const void *from, int count);
+INLINE void vf_store_n(void *to, vf v, int count);
+
+INLINE vf vf_load_bytes(const void *from, int count) {
+    if (count == sizeof(vf))
+        return vf_load(from);
+    if (count % 4 == 0)
+        return vf_load_n(from, count / 4);
+    vf v = {0};
+    copy_part((char *)&v, from, (size_t)count);
+    return v;
+}
+
+INLINE void vf_store_bytes(void *to, vf v, int count) {
+    if (count % 4 == 0) {
+        vf_store_n(to, v, count / 4);
+    } else {
+        const vf copy = v;
+        copy_part(to, (const char *)&copy, (size_t)count);
+    }
+}
+
+// Lanes from LANES up are those of `high`; higher bits of the index are ignored.
+INLINE vf vf_permute_two(vf low, vf high, vi index) {
+    return vf_select((index & LANES) != 0, vf_permute(high, index), vf_permute(low, index));
+}
+
+// Takes `yes` where the index is at least `least`.
+INLINE vf vf_choose(vi index, int least, vf yes, vf no) {
+    return vf_select(index >= least, yes, no);
 }
 #endif

@@ -26,6 +26,10 @@ INLINE vi vi_at_least(vi v, vi bound) {
     return vi_select(v < bound, bound, v);
 }
 
+INLINE vi vi_at_most(vi v, vi bound) {
+    return vi_select(v > bound, bound, v);
+}
+
 INLINE vf vf_sqrt(vf v) {
     return (vf){sqrtf(v[0]), sqrtf(v[1]), sqrtf(v[2]), sqrtf(v[3])};
 }
@@ -40,6 +44,12 @@ INLINE vf vf_round(vf v) {
 INLINE vf vf_permute(vf v, vi index) {
     index &= LANES - 1;
     return (vf){v[index[0]], v[index[1]], v[index[2]], v[index[3]]};
+}
+
+// Four lanes from each of several places, `pitch` bytes apart.
+INLINE vf vf_load_quads(const char *from, int64_t pitch) {
+    (void)pitch;
+    return vf_load(from);
 }
 
 INLINE bool vi_any(vi v) {
@@ -71,28 +81,28 @@ INLINE void vf_store_n(void *to, vf v, int count) {
     }
 }
 
-#line 71 "targets/cpu/portable.h.in"
+#line 81 "targets/cpu/portable.h.in"
 INLINE vi vi_load_u16(const void *from, int count) {
     uint16_t v __attribute__((vector_size(LANES * sizeof(uint16_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 71 "targets/cpu/portable.h.in"
+#line 81 "targets/cpu/portable.h.in"
 INLINE vi vi_load_u8(const void *from, int count) {
     uint8_t v __attribute__((vector_size(LANES * sizeof(uint8_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 71 "targets/cpu/portable.h.in"
+#line 81 "targets/cpu/portable.h.in"
 INLINE vi vi_load_i8(const void *from, int count) {
     int8_t v __attribute__((vector_size(LANES * sizeof(int8_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 79 "targets/cpu/portable.h.in"
+#line 89 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_16(void *to, vi v, int count) {
     typedef uint16_t narrow __attribute__((vector_size(LANES * 2)));
@@ -100,7 +110,7 @@ INLINE void vi_store_16(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 79 "targets/cpu/portable.h.in"
+#line 89 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_8(void *to, vi v, int count) {
     typedef uint8_t narrow __attribute__((vector_size(LANES * 1)));
@@ -108,7 +118,7 @@ INLINE void vi_store_8(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 87 "targets/cpu/portable.h.in"
+#line 97 "targets/cpu/portable.h.in"
 INLINE vh vh_load_i8(const void *from, int count) {
     return __builtin_convertvector(vi_load_i8(from, count), vh);
 }
@@ -125,8 +135,12 @@ INLINE vf vf_from_fp16(vh codes) {
     return vf_with_sign((vf)bits, (vf)((vu)code << 16));
 }
 
+INLINE vi fp16_from_vf(vf v) {
+    const vi code = narrow_magnitude(vf_at_most(vf_abs(v), vf_set(65536)), 10, 15) & 0xffff;
+    return vi_select(v != v, vi_set(0x7e00), code) | ((vi)v >> 16 & 0x8000);
+}
+
 INLINE void vf_store_fp16(void *to, vf v, int count) {
-    vi code = narrow_magnitude(vf_at_most(vf_abs(v), vf_set(65536)), 10, 15);
-    vi_store_16(to, vi_select(v != v, vi_set(0x7e00), code) | ((vi)v >> 16 & 0x8000), count);
+    vi_store_16(to, fp16_from_vf(v), count);
 }
 #endif

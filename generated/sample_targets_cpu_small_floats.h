@@ -16,7 +16,8 @@ INLINE vf power_of_two(int exponent) {
 INLINE vi narrow_magnitude(vf magnitude, int mantissa_bits, int bias) {
     const int dropped = 23 - mantissa_bits;
     const vu binade = (vu)vf_at_least(magnitude, power_of_two(1 - bias)) & 0x7f800000;
-    const vf aligner = (vf)(binade + (dropped << 23) + (-((128 - bias) << mantissa_bits) & 0xffff));
-    return (vi)((vu)(magnitude + aligner) + (binade >> dropped));
+    const vf aligner =
+        (vf)((vi)power_of_two(dropped) + (-((128 - bias) << mantissa_bits) & 0xffff));
+    return (vi)((vu)((vf)binade * aligner + magnitude) + (binade >> dropped));
 }
 #endif

@@ -23,16 +23,11 @@ INLINE void store_transposed(char *to, int64_t pitch, vf block[LANES], int rows,
     }
 }
 
-INLINE void transpose_block(char *to, int64_t to_pitch, const char *from, int64_t from_pitch,
-                            int rows, int columns) {
-    vf block[LANES];
-    load_block(block, from, from_pitch, rows, columns);
-    store_transposed(to, to_pitch, block, rows, columns);
-}
-
-#line 34 "targets/cpu/transpose.h.in"
-// So few rows or columns are shuffled straight into place, if they lie with no gaps on one side.
-enum { FEW_WORDS = 4 };
+#line 27 "targets/cpu/transpose.h.in"
+// One block at most, whose rows on either side may end within a word.
+#define transpose_part FOR_FAMILY(sample_transpose_part)
+void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,
+                    int from_bytes, int rows);
 
 // `rows` and `columns` are the source's.
 #define transpose_words FOR_FAMILY(sample_transpose_words)

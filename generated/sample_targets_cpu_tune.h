@@ -8,4 +8,9 @@
 #if defined(__x86_64__) && !defined(__clang__)
 #pragma GCC target("tune=skylake-avx512")
 #endif
+
+#line 9 "targets/cpu/tune.h.in"
+#ifndef __clang__
+#pragma GCC optimize("no-align-functions", "no-align-jumps")
+#endif
 #endif

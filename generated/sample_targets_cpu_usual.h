@@ -12,26 +12,29 @@ typedef struct limits {
     vf floor, low, high;
     int32_t zero;
     bool rounds, stays_integer;
-    bool is_empty; // only for narrow floats, where the chain would cost as much as the store
+    bool is_empty;  // only for narrow floats, where the chain would cost as much as the store
+    vi least, most; // of 8-bit results that stay integers, before `zero` is added
 } limits;
 
 INLINE limits limits_of(const cpu_usual_chain *chain, bool round_trunc, int32_t zero, km_type type,
                         bool integer) {
     const bool keeps_scale = chain->factor < 0 && chain->scale == 1 && chain->low == -INFINITY &&
                              chain->high == INFINITY;
-    limits l = {integer ? (vf)vi_set(chain->relu ? 0 : INT32_MIN)
-                        : vf_set(chain->relu ? 0 : -INFINITY),
-                vf_set(chain->low),
-                vf_set(chain->high),
-                zero,
-                type >= KM_I8 && !round_trunc,
-                integer && type == KM_I32 && keeps_scale,
-                !integer && type != KM_FP32 && type < KM_I8 && keeps_scale && chain->bias < 0 &&
-                    !chain->relu};
+    limits l = {.floor = integer ? (vf)vi_set(chain->relu ? 0 : INT32_MIN)
+                                 : vf_set(chain->relu ? 0 : -INFINITY),
+                .low = vf_set(chain->low),
+                .high = vf_set(chain->high),
+                .zero = zero,
+                .rounds = type >= KM_I8 && !round_trunc,
+                .stays_integer = integer && type >= KM_I8 && keeps_scale,
+                .is_empty = !integer && type != KM_FP32 && type < KM_I8 && keeps_scale &&
+                            chain->bias < 0 && !chain->relu};
     if (type == KM_I8 || type == KM_U8) {
         vf lowest = vf_set((type == KM_I8 ? INT8_MIN : 0) - (float)zero);
         l.low = finish_directly(l.low, lowest, lowest + UINT8_MAX);
         l.high = finish_directly(l.high, lowest, lowest + UINT8_MAX);
+        l.least = vi_at_least(vi_from_vf(l.low), (vi)l.floor);
+        l.most = vi_from_vf(l.high);
     }
     return l;
 }
@@ -47,22 +50,29 @@ INLINE vf follow_chain(vf v, vf bias, vf factor, const limits *l, bool integer) 
     return finish_directly(v * factor, l->low, l->high);
 }
 
-// Has 8-bit results in the low bits of its lanes.
+// Has 8-bit results in the low bits of its lanes. Adding 1.5 * 2^23 rounds to nearest even.
 INLINE vi byte_codes(vf v, const limits *l) {
-    vi whole = l->rounds ? rounded_low_bits(v) : vi_from_vf(v);
+    vi whole = l->rounds ? (vi)(v + 0x1.8p23F) : vi_from_vf(v);
     return vi_select(v == v, vi_wrapping_add(whole, vi_set(l->zero)), vi_set(0));
+}
+
+// The same from sums.
+INLINE vi finish_bytes(vf v, vf bias, vf factor, const limits *l, bool integer) {
+    if (integer && l->stays_integer)
+        return vi_at_most(vi_at_least(vi_wrapping_add((vi)v, (vi)bias), l->least), l->most) +
+               l->zero;
+    return byte_codes(follow_chain(v, bias, factor, l, integer), l);
 }
 
 INLINE void store_vector(char *to, vf v, int count, vf bias, vf factor, const limits *l,
                          km_type type, bool integer) {
-    if (integer && l->stays_integer) {
+    if (type == KM_I8 || type == KM_U8) {
+        vi_store_8(to, finish_bytes(v, bias, factor, l, integer), count);
+    } else if (integer && l->stays_integer) {
         vf_store_n(to, (vf)vi_saturating_add(biased_sum(v, bias, l), l->zero), count);
-        return;
-    }
-    v = follow_chain(v, bias, factor, l, integer);
-    if (type == KM_I8 || type == KM_U8)
-        vi_store_8(to, byte_codes(v, l), count);
-    else
+    } else {
+        v = follow_chain(v, bias, factor, l, integer);
         vf_store_as(type, to, l->rounds ? vf_round(v) : v, count, l->zero);
+    }
 }
 #endif

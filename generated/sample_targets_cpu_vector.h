@@ -116,30 +116,17 @@ INLINE vf vf_odd_quads(vf a, vf b) {
 }
 
 #line 62 "targets/cpu/vector.h.in"
-// Interleaves `count` vectors, a power of two: lane i of rows[j] becomes element i * count + j.
-INLINE void vf_interleave(vf rows[], int count) {
-    UNROLL
-    for (int round = 0; round < __builtin_ctz(count); round++) {
-        vf zipped[LANES];
-        UNROLL
-        for (int i = 0; i < count / 2; i++) {
-            zipped[2 * i] = vf_zip_low(rows[i], rows[i + count / 2]);
-            zipped[2 * i + 1] = vf_zip_high(rows[i], rows[i + count / 2]);
-        }
-        UNROLL
-        for (int i = 0; i < count; i++)
-            rows[i] = zipped[i];
-    }
-}
-
 // A permutation of up to four vectors, whose lanes are numbered on from one to the next.
 INLINE vf vf_pick(const vf vectors[], int count, vi lanes) {
-    vf v = vf_permute(vectors[0], lanes);
-    UNROLL
-    for (int i = 1; i < 4; i++)
-        if (i < count)
-            v = vf_select(lanes >= i * LANES, vf_permute(vectors[i], lanes), v);
-    return v;
+    if (count == 1)
+        return vf_permute(vectors[0], lanes);
+    const vf low = vf_permute_two(vectors[0], vectors[1], lanes);
+    if (count == 2)
+        return low;
+    return vf_choose(lanes, 2 * LANES,
+                     count == 3 ? vf_permute(vectors[2], lanes)
+                                : vf_permute_two(vectors[2], vectors[3], lanes),
+                     low);
 }
 
 // Transposes the 4x4 squares that four vectors make in each quad.
@@ -171,13 +158,6 @@ INLINE void vf_transpose(vf rows[LANES]) {
     }
 }
 
-INLINE float vf_sum(vf v) {
-    UNROLL
-    for (int round = 0; round < __builtin_ctz(LANES); round++)
-        v = vf_even_lanes(v, v) + vf_odd_lanes(v, v);
-    return v[0];
-}
-
 static inline vf vf_add(vf a, vf b) {
     return a + b;
 }
@@ -203,42 +183,58 @@ INLINE vf vf_combine_each(vf vectors[LANES], vf (*combine)(vf, vf)) {
 
 // ---- Elements in memory. Pass a constant `type`, or keep the call out of inner loops.
 
-#line 150 "targets/cpu/vector.h.in"
+#line 130 "targets/cpu/vector.h.in"
 INLINE int64_t element_bytes(km_type type) {
     static const uint8_t bytes[] = {
         4, 2, 2, 1, 1, 1, 1, 4};
     return bytes[type];
 }
 
-// Each code becomes an FP16 value with the same mantissa and exponent fields. The top bit of that
-// exponent starts as a copy of the sign, and ends set only in a NaN.
-INLINE vf vf_load_fp8(const void *from, int count, int bias, int nan) {
-    const vh bits = vh_load_i8(from, count) << 7;
-    const vh half =
-        nan == 0x80 ? (bits & 0xbfff) | (vh)(bits == 0xc000) : bits ^ ((bits + 0x80) & 0x4000);
-    return vf_from_fp16(half) * power_of_two(15 - bias);
+#line 138 "targets/cpu/vector.h.in"
+enum { FP8_BIAS = 7 };
+#line 138 "targets/cpu/vector.h.in"
+enum { FP8_FNUZ_BIAS = 8 };
+
+#line 142 "targets/cpu/vector.h.in"
+// Takes codes that are shifted left by 7, with their signs extended. Each is then an FP16 value
+// with the same mantissa and exponent fields, but for the exponent's top bit, which must end up set
+// only in a NaN.
+INLINE vf vf_from_fp8(km_type type, vh bits) {
+    if (type == KM_FP8)
+        return vf_from_fp16(bits ^ ((bits + 0x80) & 0x4000)) * power_of_two(15 - FP8_BIAS);
+    return vf_from_fp16((bits & 0xbfff) | (vh)(bits == 0xc000)) * power_of_two(15 - FP8_FNUZ_BIAS);
 }
 
-// Has the codes in the low bytes of its lanes.
+// For float types, with a code in the low bits of each lane and anything above it.
+INLINE vf vf_from_codes(km_type type, vi codes) {
+    if (type == KM_BF16)
+        return (vf)((vu)codes << 16);
+    typedef int16_t signed_halves __attribute__((vector_size(sizeof(vh))));
+    const vh halves = __builtin_convertvector(codes, vh);
+    return type == KM_FP16 ? vf_from_fp16(halves)
+                           : vf_from_fp8(type, (vh)((signed_halves)(halves << 8) >> 1));
+}
+
+// Has the codes in the low bytes of its lanes. A NaN becomes the magnitude just above the limit,
+// which has its code.
 INLINE vi fp8_from_vf(km_type type, vf v) {
-#line 169 "targets/cpu/vector.h.in"
+#line 166 "targets/cpu/vector.h.in"
     if (type == KM_FP8) {
-        const vi code =
-            narrow_magnitude(vf_at_most(vf_abs(v), vf_set(448)), 3, 7);
-#line 176 "targets/cpu/vector.h.in"
-        return vi_select(v != v, vi_set(127), code | ((vi)v >> 24 & 0x80));
-#line 178 "targets/cpu/vector.h.in"
+        const vi limit = (vi)vf_set(448);
+        const vi magnitude = vi_at_most((vi)vf_at_most(vf_abs(v), (vf)limit), limit + (1 << 20));
+#line 172 "targets/cpu/vector.h.in"
+        return narrow_magnitude((vf)magnitude, 3, 7) | ((vi)v >> 24 & 0x80);
     }
-#line 169 "targets/cpu/vector.h.in"
+#line 166 "targets/cpu/vector.h.in"
     if (type == KM_FP8_FNUZ) {
-        const vi code =
-            narrow_magnitude(vf_at_most(vf_abs(v), vf_set(240)), 3, 8);
-#line 173 "targets/cpu/vector.h.in"
-        // Only a code above zero carries into the sign's bit.
-        return vi_select(v != v, vi_set(0x80), code | ((vi)v >> 24 & (code + 0x7f) & 0x80));
-#line 178 "targets/cpu/vector.h.in"
+        const vi limit = (vi)vf_set(240);
+        const vi magnitude = vi_at_most((vi)vf_at_most(vf_abs(v), (vf)limit), limit + (1 << 20));
+#line 170 "targets/cpu/vector.h.in"
+        v += power_of_two(-3 - 8); // what rounds to zero has no sign
+#line 172 "targets/cpu/vector.h.in"
+        return narrow_magnitude((vf)magnitude, 3, 8) | ((vi)v >> 24 & 0x80);
     }
-#line 181 "targets/cpu/vector.h.in"
+#line 176 "targets/cpu/vector.h.in"
     return vi_set(0);
 }
 
@@ -279,13 +275,10 @@ INLINE vf vf_load_as(km_type type, const void *from, int count) {
         return vf_from_fp16(vh_load(from, count));
     case KM_BF16:
         return (vf)((vu)vi_load_u16(from, count) << 16);
-#line 223 "targets/cpu/vector.h.in"
     case KM_FP8:
-        return vf_load_fp8(from, count, 7, 127);
-#line 223 "targets/cpu/vector.h.in"
+        return vf_from_fp8(KM_FP8, vh_load_i8(from, count) << 7);
     case KM_FP8_FNUZ:
-        return vf_load_fp8(from, count, 8, 128);
-#line 227 "targets/cpu/vector.h.in"
+        return vf_from_fp8(KM_FP8_FNUZ, vh_load_i8(from, count) << 7);
     default:
         return vf_from_vi(vi_load_as(type, from, count));
     }
@@ -300,31 +293,31 @@ INLINE void vf_store_as(km_type type, void *to, vf v, int count, int32_t zero) {
     case KM_BF16:
         vi_store_16(to, bf16_from_vf(v), count);
         break;
-#line 243 "targets/cpu/vector.h.in"
+#line 236 "targets/cpu/vector.h.in"
     case KM_FP8:
-#line 245 "targets/cpu/vector.h.in"
+#line 238 "targets/cpu/vector.h.in"
         vi_store_8(to, fp8_from_vf(KM_FP8, v), count);
-#line 249 "targets/cpu/vector.h.in"
+#line 242 "targets/cpu/vector.h.in"
         break;
-#line 243 "targets/cpu/vector.h.in"
+#line 236 "targets/cpu/vector.h.in"
     case KM_FP8_FNUZ:
-#line 245 "targets/cpu/vector.h.in"
+#line 238 "targets/cpu/vector.h.in"
         vi_store_8(to, fp8_from_vf(KM_FP8_FNUZ, v), count);
-#line 249 "targets/cpu/vector.h.in"
+#line 242 "targets/cpu/vector.h.in"
         break;
-#line 243 "targets/cpu/vector.h.in"
+#line 236 "targets/cpu/vector.h.in"
     case KM_I8:
-#line 247 "targets/cpu/vector.h.in"
+#line 240 "targets/cpu/vector.h.in"
         vi_store_8(to, vi_quantize(v, zero, -128, 127), count);
-#line 249 "targets/cpu/vector.h.in"
+#line 242 "targets/cpu/vector.h.in"
         break;
-#line 243 "targets/cpu/vector.h.in"
+#line 236 "targets/cpu/vector.h.in"
     case KM_U8:
-#line 247 "targets/cpu/vector.h.in"
+#line 240 "targets/cpu/vector.h.in"
         vi_store_8(to, vi_quantize(v, zero, 0, 255), count);
-#line 249 "targets/cpu/vector.h.in"
+#line 242 "targets/cpu/vector.h.in"
         break;
-#line 252 "targets/cpu/vector.h.in"
+#line 245 "targets/cpu/vector.h.in"
     case KM_I32:
         vf_store_n(to, (vf)vi_quantize(v, zero, INT32_MIN, INT32_MAX), count);
         break;

@@ -5,6 +5,7 @@ typedef long long i64;
 typedef unsigned long long u64;
 typedef unsigned u32x2 __attribute__((ext_vector_type(2)));
 typedef unsigned u32x4 __attribute__((ext_vector_type(4)));
+typedef _Float16 half_pair __attribute__((ext_vector_type(2)));
 
 #define KM_FN static __attribute__((device, always_inline)) inline
 #define KM_GLOBAL
@@ -25,6 +26,9 @@ typedef unsigned u32x4 __attribute__((ext_vector_type(4)));
 #define km_multiply_high(a, b) ((unsigned)((u64)(a) * (b) >> 32))
 #define km_from_half(bits) ((float)__builtin_bit_cast(_Float16, (unsigned short)(bits)))
 #define km_to_half(value) __builtin_bit_cast(unsigned short, (_Float16)(value))
+#define km_multiply_halves(a, b)                                                                   \
+    __builtin_bit_cast(unsigned,                                                                   \
+                       __builtin_bit_cast(half_pair, a) * __builtin_bit_cast(half_pair, b))
 #define km_fma __builtin_fmaf
 #define km_fused_fma __builtin_fmaf
 #define km_abs __builtin_fabsf
@@ -38,6 +42,12 @@ typedef unsigned u32x4 __attribute__((ext_vector_type(4)));
 #define km_start()
 #define KM_HAS_BUFFER_BUILTINS                                                                     \
     __has_builtin(__builtin_amdgcn_raw_buffer_load_b128) // from LLVM 19 on
+
+KM_FN unsigned km_extend_pair(unsigned word, int upper) {
+    typedef short __attribute__((ext_vector_type(2))) shorts;
+    unsigned raised = __builtin_amdgcn_perm(0, word, upper ? 0x03030202 : 0x01010000);
+    return __builtin_bit_cast(unsigned, __builtin_bit_cast(shorts, raised) >> 8);
+}
 
 KM_FN void km_end_step() {
 #if __has_builtin(__builtin_amdgcn_sched_barrier)

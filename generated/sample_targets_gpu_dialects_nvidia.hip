@@ -16,6 +16,7 @@ typedef uint4 u32x4;
 #define KM_BLOCKS gridDim.x
 #define KM_ARGS(copy) (&copy)
 #define KM_SHARED_ADDRESS(pointer) ((unsigned)__cvta_generic_to_shared(pointer))
+#define KM_ASSUME_GLOBAL(pointer) __builtin_assume(__isGlobal(pointer))
 #define KM_ASM(...) asm(__VA_ARGS__)
 #define KM_ASM_ORDERED(...) asm volatile(__VA_ARGS__)
 

@@ -16,6 +16,7 @@ typedef uint4 u32x4;
 #define KM_BLOCKS ((uint)get_num_groups(0))
 #define KM_ARGS(copy) (&copy)
 #define KM_SHARED_ADDRESS(pointer) ((uint)(size_t)(pointer))
+#define KM_ASSUME_GLOBAL(pointer)
 #define KM_ASM(...) __asm__(__VA_ARGS__)
 #define KM_ASM_ORDERED(...) __asm__ volatile(__VA_ARGS__)
 
@@ -39,6 +40,10 @@ typedef uint4 u32x4;
 #define km_tanh tanh
 #define km_erfc erfc
 #define km_start()
+#if !KM_SM
+#define km_extend_pair(word, upper)                                                                \
+    as_uint(convert_short2(as_char2((ushort)((word) >> 16 * (upper)))))
+#endif
 
 // Subgroups have a size that only the running kernel knows.
 #if !KM_SM && defined(cl_intel_subgroups)

@@ -289,7 +289,7 @@ void sample_gpu_zero_point(gpu_kernel *kernel) {
 }
 
 void sample_gpu_type(gpu_kernel *kernel, const char *role, km_type type) {
-    static const char *const parts[] = {"t",    "value",      "at",        "get",
+    static const char *const parts[] = {"t",    "value",      "at",        "get",       "get_run",
                                         "bits", "from_float", "pack_pair", "widen_pair"};
     bool integer = km_type_is_integer(type);
     if (type == KM_FP8 || type == KM_FP8_FNUZ)

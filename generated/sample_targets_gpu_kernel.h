@@ -99,6 +99,11 @@ int sample_gpu_resident_blocks(const km_job *job, const gpu_chip *chip, int thre
 // What a kernel costs beyond its work, back to back with others.
 #define GPU_LAUNCH_MICROSECONDS 2.0
 
+// What the host adds for each further kernel of a short plan, where no graph replays them.
+static inline double gpu_queue_microseconds(const km_job *job) {
+    return job->device->target == KM_OPENCL ? 3 : 0;
+}
+
 // The time of work that several resources bound at once: the longest, and more as others near it.
 static inline double gpu_overlap(int count, const double bounds[]) {
     double sum = 0;

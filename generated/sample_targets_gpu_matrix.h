@@ -8,9 +8,9 @@
 typedef struct gpu_matrix {
     const char *name;
     const char *chips; // joined by spaces; "" for all
-    int sm;
+    int sm, last_sm;
     unsigned types;
-    bool tf32, truncates, in_lane, widens;
+    bool tf32, truncates, in_lane, widens, cuts;
     int lanes, m, n, k;
     int a_count, b_count, sums_count, sums_run, shuffled_fragments;
     int rate; // multiply-adds per multiprocessor and clock
@@ -19,7 +19,7 @@ typedef struct gpu_matrix {
 
 // The best row for the job's chip and type.
 gpu_matrix sample_gpu_matrix(const km_job *job, const gpu_chip *chip);
-// The same for operands that the kernel has converted to `type`.
+// The same for operands that the kernel has converted to `type`, and may cut in pieces.
 gpu_matrix sample_gpu_matrix_for(const km_job *job, const gpu_chip *chip, km_type type);
 // The best of those whose lanes work alone. For integers it also defines dot_words(a, b, sum).
 gpu_matrix sample_gpu_lane_matrix(const km_job *job, const gpu_chip *chip);

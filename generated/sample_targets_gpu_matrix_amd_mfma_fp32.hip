@@ -4,22 +4,20 @@
 typedef float matrix_operand;
 typedef sum_t __attribute__((ext_vector_type(SUMS_COUNT))) matrix_sums;
 
-#line 10 "targets/gpu/matrix/amd.gpu.in"
 KM_FN matrix_operand operand_of(const u32 *words, int step, u32 flip) {
     struct {
         u32 words[STEP_WORDS];
     } taken;
 #pragma unroll
     for (int i = 0, at = step * STEP_WORDS; i < STEP_WORDS; i++, at++)
-        taken.words[i] =
-            words[at] ^ flip;
+        taken.words[i] = words[at] ^ flip;
     return __builtin_bit_cast(matrix_operand, taken);
 }
 
 KM_FN matrix_sums multiply_step(matrix_operand a, matrix_operand b, matrix_sums c) {
-#line 26 "targets/gpu/matrix/amd.gpu.in"
+#line 22 "targets/gpu/matrix/amd.gpu.in"
     return __builtin_amdgcn_mfma_f32_16x16x4f32(b, a, c, 0, 0, 0);
-#line 32 "targets/gpu/matrix/amd.gpu.in"
+#line 28 "targets/gpu/matrix/amd.gpu.in"
 }
 
 KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
@@ -30,9 +28,9 @@ KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
 #pragma unroll
     for (int step = 0; step * STEP_WORDS * 4 < A_COUNT * A_BYTES;
          step++) {
-#line 57 "targets/gpu/matrix/amd.gpu.in"
+#line 53 "targets/gpu/matrix/amd.gpu.in"
         sums = multiply_step(operand_of(a->words, step, 0), operand_of(b->words, step, 0), sums);
-#line 59 "targets/gpu/matrix/amd.gpu.in"
+#line 55 "targets/gpu/matrix/amd.gpu.in"
     }
 #pragma unroll
     for (int e = 0; e < SUMS_COUNT; e++)

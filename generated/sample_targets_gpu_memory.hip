@@ -173,6 +173,8 @@ KM_FN u32 km_permute_bytes(u32 low, u32 high, u32 choice) {
     KM_ASM("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(choice));
     return low;
 }
+
+#define km_extend_pair(word, upper) km_permute_bytes(word, 0, (upper) ? 0xb3a2 : 0x9180)
 #endif
 
 // Three things that only AMD's compiler needs to be told, lest it spill. KM_PIN makes it finish a
@@ -189,9 +191,21 @@ KM_FN u32 km_permute_bytes(u32 low, u32 high, u32 choice) {
 KM_FN u32 km_opaque(u32 value) {
 #if KM_SM
     KM_ASM_ORDERED("" : "+r"(value));
+#elif defined(__OPENCL_VERSION__)
+    value ^= (u32)get_global_offset(0); // always 0
 #endif
     KM_PIN(value);
     return value;
+}
+
+// Makes an address whole, so that constants added to it cost nothing. NVIDIA's compiler would form
+// it anew for each access that has a condition.
+KM_FN const KM_GLOBAL void *km_base(const KM_GLOBAL void *address) {
+#if KM_SM
+    KM_ASM("" : "+l"(address));
+    KM_ASSUME_GLOBAL(address);
+#endif
+    return address;
 }
 
 // x / d for x below 2^31, from the constants that kmc_gpu_divisor passes.
