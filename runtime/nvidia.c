@@ -245,7 +245,10 @@ static km_status compile(km_device *device, const char *source, const char *entr
     char arch[64]; // wgmma needs sm_90a
     snprintf(arch, sizeof arch, "--gpu-architecture=%s%s", device->arch,
              strcmp(device->arch, "sm_90") == 0 ? "a" : "");
-    const char *const options[] = {arch, "--std=c++17"};
+    // NVRTC 12.1 to 13.5 can drop the division from `index % 64 / 4` when they simplify loop
+    // counters. This turns that pass off, which leaves our kernels' code all but the same.
+    const char *const options[] = {arch,    "--std=c++17", "-Xnvvm",
+                                   "-Xopt", "-Xnvvm",      "-iv-loop-level=0"};
     return km_compiler_run(&nvrtc, source, entry, options, KM_COUNT(options), binary);
 }
 

@@ -79,6 +79,10 @@ sweep(edges.capped_and_unpacked.c "*/*/*/c" --edges --rotate --workspace 200000 
 # A product of integers that outgrows a float, and post steps that would make NaN of an infinity.
 sweep(huge_product.c "reduce/*/U8/c" "shape=33 axes=0 fn=mul post=hardswish,linear:1:3 zero=128 out=I32")
 
+# Index arithmetic that NVIDIA's compilers get wrong unless they are kept from it.
+sweep(miscompiled_column.hip conv_fwd/NGCHW/I8/hip/halo "n=17 g=64 c=1 k=4 in=56x35 filter=2 stride=2")
+sweep(miscompiled_step.hip conv_bwd_data/NGCW/FP32/hip/halo "n=16 g=16 c=48 k=48 in=499 filter=128 pad=64")
+
 # Sums that outgrow the caches, and so are stored past them.
 sweep(streamed_sums.c reduce/ROW/FP32/c "shape=1700003x3 axes=1" --data nonfinite)
 
