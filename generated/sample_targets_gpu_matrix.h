@@ -17,6 +17,11 @@ typedef struct gpu_matrix {
     const char *layout, *multiply;
 } gpu_matrix;
 
+// Pieces give up the last bits of a product, which buys nothing in a sum of one step.
+static inline bool gpu_gains_from_pieces(int64_t terms) {
+    return terms > 8;
+}
+
 // The best row for the job's chip and type.
 gpu_matrix sample_gpu_matrix(const km_job *job, const gpu_chip *chip);
 // The same for operands that the kernel has converted to `type`, and may cut in pieces.
