@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch._C import _are_functorch_transforms_active, _is_tracing
+from torch._C import _are_functorch_transforms_active
 from torch._prims_common import suggest_memory_format
 from torch.autograd import forward_ad
+from torch.jit import is_tracing
 from torch.nn.utils import parametrize
 
 from . import _core
@@ -107,7 +108,7 @@ def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | Non
     device = "cuda" if x.is_cuda else "cpu" if x.is_cpu else None
     if not device or x.is_nested or x.layout is not torch.strided:
         return None
-    if _are_functorch_transforms_active() or forward_ad._current_level >= 0 or _is_tracing():
+    if _are_functorch_transforms_active() or forward_ad._current_level >= 0 or is_tracing():
         return None
     w, bias = _parameter(layer, "weight"), _parameter(layer, "bias")
     if x.dim() == w.dim() - 1:
