@@ -79,6 +79,13 @@ sweep(edges.capped_and_unpacked.c "*/*/*/c" --edges --rotate --workspace 200000 
 # A product of integers that outgrows a float, and post steps that would make NaN of an infinity.
 sweep(huge_product.c "reduce/*/U8/c" "shape=33 axes=0 fn=mul post=hardswish,linear:1:3 zero=128 out=I32")
 
+sweep(huge_product_times_zero.c "reduce/*/U8/c" "shape=3108x22 axes=0,1 fn=mul post=mul zero=3 out_zero=100")
+
+# Groups that are all one image, and outputs that are exactly zero since they read only padding.
+sweep(broadcast_groups.c conv_bwd_data/NGCDHW_GKZYXC_NGKDHW/FP16/c
+  "n=4 g=4 c=8 k=1 in=3x4x5 filter=3 pad=4x2x0:-1x0x2 out=FP32 dy.strides=0x0x80x20x5x1" --settings 8)
+sweep(only_padding.c conv_fwd/NGCHW/BF16,FP32/c "n=2 g=32 c=1 k=1 in=33x1 filter=2 pad=0x3:2x-1")
+
 # Index arithmetic that NVIDIA's compilers get wrong unless they are kept from it.
 sweep(miscompiled_column.hip conv_fwd/NGCHW/I8/hip/halo "n=17 g=64 c=1 k=4 in=56x35 filter=2 stride=2")
 sweep(miscompiled_step.hip conv_bwd_data/NGCW/FP32/hip/halo "n=16 g=16 c=48 k=48 in=499 filter=128 pad=64")
