@@ -13,12 +13,15 @@ static int count_knobs(const km_variant *variant) {
     return count;
 }
 
+bool km_could_win(const km_offers *offers, double microseconds) {
+    return !offers->keeps_one || offers->count == 0 || microseconds < offers->list[0].microseconds;
+}
+
 void km_offer(km_offers *offers, double microseconds, const int knobs[]) {
-    if (offers->keeps_one && offers->count > 0) {
-        if (!(microseconds < offers->list[0].microseconds))
-            return;
+    if (!km_could_win(offers, microseconds))
+        return;
+    if (offers->keeps_one)
         offers->count = 0;
-    }
     if (offers->count == offers->capacity) {
         size_t capacity = 2 * offers->capacity + 32;
         km_setting *list = realloc(offers->list, capacity * sizeof *list);

@@ -130,6 +130,8 @@ typedef struct km_offers km_offers;
 
 // `knobs` has a value for each of the variant's knob names, and is NULL where it has none.
 KM_API void km_offer(km_offers *offers, double microseconds, const int knobs[]);
+// Whether an offer at this price could still be taken, which spares work on those that could not.
+KM_API bool km_could_win(const km_offers *offers, double microseconds);
 // Shown only where the variant makes no offer.
 KM_API void km_refuse(km_offers *offers, const char *format, ...) KM_PRINTF(2);
 

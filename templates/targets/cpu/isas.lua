@@ -15,6 +15,7 @@
 ---@field dots table<string, string> C for `sum` plus the dot products of the words in `a` and `b`, by format
 ---@field store_bf16? string C that rounds `count` lanes of `v` and stores them at `to`; subnormal values become zero
 ---@field load_shorts? string C for `count` unsigned bytes at `from` as 16-bit lanes, where there are masks for it
+---@field permutes_bytes? boolean whether any byte of a vector can move to any place
 ---@field signed_bytes? boolean whether its byte product takes `a` as signed, like `b`
 ---@field compact? boolean whether it is compiled for size, and left out of variants that exist only for speed
 ---@field stand_in? boolean whether the family before it runs 8-bit jobs in its place, where they have no byte product
@@ -85,8 +86,9 @@ local isas = {
     {
         name = "avx512_bf16",
         family = "avx512",
-        features = avx512 .. ",avx512vnni,avx512bf16",
-        present = x86_has("avx512_bf16"),
+        features = avx512 .. ",avx512vnni,avx512bf16,avx512vbmi",
+        present = x86_has("avx512_bf16", "avx512_vbmi"),
+        permutes_bytes = true,
         dots = { bf16 = "_mm512_dpbf16_ps(sum, (__m512bh)a, (__m512bh)b)" },
         store_bf16 = "_mm256_mask_storeu_epi16(to, first_lanes(count), (__m256i)_mm512_cvtneps_pbh(v))",
     },
