@@ -1,5 +1,8 @@
 // What every call does with its arrays: tells their forms apart, and runs a plan on them.
 #include "core.h"
+
+#include <sys/mman.h>
+
 #include "dlpack.h"
 
 typedef struct array {
@@ -170,6 +173,15 @@ PyObject *fingerprint(PyObject *module, PyObject *list) {
 
 // ---- Running
 
+// Faulting in a new result's small pages can take longer than computing it. NumPy asks for huge
+// ones from this size on, and PyTorch does not.
+static void ask_for_huge_pages(const km_tensor *planned, const dl_tensor *tensor) {
+    const size_t page = 2 << 20, head = -address_of(tensor) % page;
+    if (planned->role == KM_OUTPUT && planned->bytes >= 2 * page && tensor->device_type == DL_CPU)
+        madvise(tensor->data + tensor->byte_offset + head, (planned->bytes - head) / page * page,
+                MADV_HUGEPAGE);
+}
+
 static PyObject *run_and_wait(km_device *device, const km_plan *plan, const km_buffer tensors[]) {
     PyThreadState *thread = PyEval_SaveThread();
     km_buffer workspace;
@@ -220,6 +232,7 @@ PyObject *run_on_arrays(held_plan *held, PyObject *list) {
         arrays[count] = (array){0};
         viewed = object && view(object, &arrays[count]);
         tensors[count] = buffer_of(&arrays[count].tensor);
+        ask_for_huge_pages(&km_plan_describe(plan)->tensors[count], &arrays[count].tensor);
     } while (++count < km_plan_describe(plan)->tensor_count && viewed);
     bool has_stream = arrays->exchange && is_on_gpu(&arrays->tensor);
     PyObject *result = !viewed      ? NULL

@@ -87,10 +87,11 @@ def _backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
     (direction, _, geometry), shapes = ctx.forward_call
     known, needed = (*ctx.saved_tensors, gradient), ctx.needs_input_grad
     gradients: list[Tensor | None] = [None] * len(needed)
-    is_batched = is_legacy_batchedtensor(gradient)  # as in a vectorized Jacobian
+    # A vectorized Jacobian gives a batched gradient.
+    is_plain = not is_legacy_batchedtensor(gradient) and not is_watched(*known)
+    conv = run_directly if is_plain else dispatch
     for i, (way, a, b) in enumerate(GRADIENTS[direction]):
         if needed[i]:
-            conv = dispatch if is_batched or is_watched(known[a], known[b]) else run_directly
             gradients[i] = conv(known[a], known[b], None, (way, shapes[i], geometry))
     if needed[2]:
         gradients[2] = gradient.sum([0, *range(2, gradient.dim())])
@@ -156,19 +157,18 @@ class _Convolution(torch.autograd.Function):
 
 # Function.apply adds only what function transforms need, and they never come here.
 _record_and_run = super(torch.autograd.Function, _Convolution).apply
-_PLAIN = Tensor, torch.nn.Parameter
+_PLAIN = {Tensor, torch.nn.Parameter, type(None)}
 
 
 def run_directly(first: Tensor, second: Tensor, bias: Tensor | None, work: Work) -> Any:
     return (_record_and_run if torch.is_grad_enabled() else run)(first, second, bias, work)
 
 
-def is_watched(first: Tensor, second: Tensor) -> bool:
+def is_watched(*tensors: Tensor | None) -> bool:
     """Whether a compiler, mode or subclass must see the op, which then needs the dispatcher."""
     return (
         is_compiling()
-        or type(first) not in _PLAIN
-        or type(second) not in _PLAIN
+        or not _PLAIN.issuperset(map(type, tensors))
         or _len_torch_dispatch_stack() > 0
         or _are_functorch_transforms_active()
     )
