@@ -5,18 +5,17 @@
 #include "cli.h"
 
 typedef struct sweep_case {
-    char *query, *problem;
-    char *class_name, *label;
+    const char *query, *problem, *class_name, *label;
 } sweep_case;
 
 typedef struct case_list {
     sweep_case *cases;
     size_t count;
-    char **idle_variants; // those that took none of their own edge problems
-    size_t idle_count;
+    word_list idle_variants; // those that took none of their own edge problems
+    word_list texts;         // all that were allocated for it
 } case_list;
 
-// Dies on a problem that no matching op, layout and type can read.
+// Dies on a problem that no matching op, layout and type can read. Cases point into `chosen`.
 case_list list_cases(const options *chosen, km_device *device);
 void free_cases(case_list *list);
 

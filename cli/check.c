@@ -70,9 +70,7 @@ static bool inputs_survive(const inspection *test) {
 static char *read_output(const inspection *test, int index, uint8_t byte) {
     const km_tensor *tensor = &test->info->tensors[index];
     char *view = allocate(tensor->bytes, 1);
-    if (tensor->bytes)
-        succeeds(test->outcome, km_buffer_read(test->place->device, view,
-                                               test->place->regions[index].buffer, tensor->bytes));
+    succeeds(test->outcome, read_staged(test->place, index, view));
     if (is_dense(tensor))
         return view;
     size_t dense_bytes = (size_t)tensor->elements * km_type_size(tensor->type);

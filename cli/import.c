@@ -10,8 +10,7 @@ typedef struct importer {
     verdict outcome;
     benchdnn_state benchdnn;
     int line;
-    char **seen;
-    size_t seen_count;
+    word_list seen;
 } importer;
 
 // A label is one word that cannot be taken for a key, a comment or a formula.
@@ -31,17 +30,13 @@ static void print_layer(importer *work, const layer *found) {
                              : found->directions == BACKWARD_WEIGHT ? "conv_bwd_weight"
                                                                     : "conv";
     char *problem = layer_problem(found), *key = format_text("%s %s", class_name, problem);
-    size_t at = 0;
-    while (at < work->seen_count && strcmp(work->seen[at], key) != 0)
-        at++;
-    if (at == work->seen_count) {
+    if (has_word(&work->seen, key)) {
+        free(key);
+    } else {
+        add_word(&work->seen, key);
         fprintf(work->out, "%s ", class_name);
         print_label(work, found->name);
         fprintf(work->out, " %s\n", problem);
-        work->seen = (char **)append((void *)work->seen, work->seen_count, sizeof(char *));
-        work->seen[work->seen_count++] = key;
-    } else {
-        free(key);
     }
     free(problem);
 }
@@ -110,9 +105,7 @@ bool import_text(char *text, FILE *out, verdict *outcome) {
         next = cut_line(text, &lines);
         import_line(&work, text);
     }
-    for (size_t i = 0; i < work.seen_count; i++)
-        free(work.seen[i]);
-    free((void *)work.seen);
+    free_words(&work.seen);
     return !*work.outcome.text || reject(outcome, "%d: %s", work.line, work.outcome.text);
 }
 

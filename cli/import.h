@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "verify.h"
+#include "cli.h"
 
 enum { FORWARD = 1, BACKWARD_DATA = 2, BACKWARD_WEIGHT = 4 };
 enum { MAX_AXES = 3, MAX_WORDS = 256 };

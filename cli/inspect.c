@@ -28,8 +28,6 @@ int devices_command(const options *chosen) {
         int count = 0;
         if (km_device_count(target, &count) != KM_OK)
             printf("%s: none (%s)\n", km_target_name(target), km_last_error());
-        else if (count == 0)
-            printf("%s: none\n", km_target_name(target));
         for (int index = 0; index < count; index++) {
             km_device *device;
             if (km_device_open(target, index, NULL, &device) != KM_OK) {

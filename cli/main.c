@@ -104,12 +104,12 @@ int main(int argc, char **argv) {
         printf("kernmill %s\n", km_version());
         return EXIT_DONE;
     }
-    char names[128] = "";
-    for (size_t i = 0, used = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(name, commands[i].name) == 0)
-            return help ? print_help(&commands[i]) : run_one(&commands[i], argc - 1, argv + 1);
-        used += (size_t)snprintf(names + used, sizeof names - used, "%s, ", commands[i].name);
-    }
+    for (const command *each = commands; each < commands + COUNT_OF(commands); each++)
+        if (strcmp(name, each->name) == 0)
+            return help ? print_help(each) : run_one(each, argc - 1, argv + 1);
+    char *names = NULL;
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        names = extend(names, "%s, ", commands[i].name);
     if (argc > 1)
         die(EXIT_BAD_INPUT, "unknown command '%s'; choose from %s--help", name, names);
     die(EXIT_BAD_INPUT, "no command given; choose from %s--help", names);

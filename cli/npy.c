@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,7 +14,7 @@ static const char damaged[] = "its header is damaged";
 static const char *const type_names[KM_TYPE_COUNT] = {
     [KM_FP32] = "<f4", [KM_FP16] = "<f2", [KM_I8] = "|i1", [KM_U8] = "|u1", [KM_I32] = "<i4"};
 
-enum { MAGIC_BYTES = sizeof magic - 1, MAX_HEADER_BYTES = 10000, HEADER_ALIGNMENT = 64 };
+enum { MAGIC_BYTES = sizeof magic - 1, MAX_HEADER_BYTES = 10000 };
 
 // The text after a key of the header's dictionary, or NULL.
 static const char *value_of(const char *header, const char *key) {
@@ -29,7 +30,7 @@ static const char *parse_type(const char *text, npy_array *array) {
                                         "i8", "u1", "u2", "u4", "u8", "b1"};
     array->big_endian = *text == '>';
     text += *text && strchr("<>|=", *text);
-    for (size_t i = 0; i < sizeof known / sizeof known[0]; i++) {
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
         if (strncmp(text, known[i], 2) == 0 && !isdigit((unsigned char)text[2])) {
             array->kind = text[0];
             array->item_bytes = text[1] - '0';
@@ -132,21 +133,29 @@ static size_t block_size(int64_t left) {
     return (size_t)(left < BLOCK_ITEMS ? left : BLOCK_ITEMS);
 }
 
-// Stops at the first element that an integer type cannot hold.
-static npy_misfit convert(const npy_array *array, const unsigned char *items, km_type type,
-                          char *dense) {
+// The element, counted in row-major order, that lies at this place in the file.
+static int64_t element_at(const km_tensor *tensor, int64_t place) {
+    int64_t element = 0;
+    for (int axis = 0; axis < tensor->rank; axis++)
+        element =
+            element * tensor->shape[axis] + place / tensor->strides[axis] % tensor->shape[axis];
+    return element;
+}
+
+// In the file's own order. Stops at the first element that an integer type cannot hold.
+static npy_misfit convert(const npy_array *array, km_type type, char *to) {
     double values[BLOCK_ITEMS], stored[BLOCK_ITEMS];
     for (int64_t done = 0; done < array->tensor.elements; done += BLOCK_ITEMS) {
         size_t count = block_size(array->tensor.elements - done);
-        char *block = dense + (size_t)done * km_type_size(type);
-        read_items(array, items + done * array->item_bytes, count, values);
+        char *block = to + (size_t)done * km_type_size(type);
+        read_items(array, array->data + done * array->item_bytes, count, values);
         km_elements_write(type, block, count, values);
         if (!km_type_is_integer(type))
             continue;
         km_elements_read(type, block, count, stored);
         for (size_t i = 0; i < count; i++)
             if (stored[i] != values[i])
-                return (npy_misfit){done + (int64_t)i, values[i]};
+                return (npy_misfit){element_at(&array->tensor, done + (int64_t)i), values[i]};
     }
     return (npy_misfit){-1, 0};
 }
@@ -162,40 +171,47 @@ bool npy_holds(const npy_array *array, km_type type) {
 }
 
 void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit) {
+    const km_tensor *tensor = &array->tensor;
     *misfit = (npy_misfit){-1, 0};
-    void *reordered = is_dense(&array->tensor)
-                          ? NULL
-                          : row_major_copy(&array->tensor, array->data, array->item_bytes);
-    if (reordered && has_type(array, type))
-        return reordered;
-    void *dense = allocate((size_t)array->tensor.elements, km_type_size(type));
-    *misfit = convert(array, reordered ? reordered : array->data, type, dense);
-    free(reordered);
+    if (has_type(array, type) && !is_dense(tensor))
+        return row_major_copy(tensor, array->data, array->item_bytes);
+    void *converted = allocate((size_t)tensor->elements, km_type_size(type));
+    *misfit = convert(array, type, converted);
+    if (is_dense(tensor))
+        return converted;
+    void *dense = row_major_copy(tensor, converted, (int)km_type_size(type));
+    free(converted);
     return dense;
 }
 
-void npy_write(FILE *file, km_type type, const int64_t shape[], int rank, const void *elements) {
-    char sizes[sizeof(sizes_text)] = "", header[sizeof sizes + 64];
-    int64_t count = 1;
-    for (int axis = 0, used = 0; axis < rank; count *= shape[axis++])
-        used += snprintf(sizes + used, sizeof sizes - (size_t)used, "%" PRId64 ", ", shape[axis]);
-    int length =
-        snprintf(header, sizeof header, "{'descr': '%s', 'fortran_order': False, 'shape': (%s), }",
-                 type_names[type] ? type_names[type] : type_names[KM_FP32], sizes);
-    int start = MAGIC_BYTES + 4;
-    length = (start + length) / HEADER_ALIGNMENT * HEADER_ALIGNMENT + HEADER_ALIGNMENT - start;
-    fprintf(file, "%s%c%c%c%c%-*s\n", magic, 1, 0, length & 0xff, length >> 8, length - 1, header);
-    if (type_names[type]) {
-        fwrite(elements, km_type_size(type), (size_t)count, file);
-        return;
-    }
-    for (int64_t done = 0; done < count; done += BLOCK_ITEMS) {
+static float *widen(const km_tensor *tensor, void *elements) {
+    float *wide = allocate((size_t)tensor->elements, sizeof *wide);
+    for (int64_t done = 0; done < tensor->elements; done += BLOCK_ITEMS) {
         double values[BLOCK_ITEMS];
-        float block[BLOCK_ITEMS];
-        size_t size = block_size(count - done);
-        km_elements_read(type, (const char *)elements + (size_t)done * km_type_size(type), size,
-                         values);
-        km_elements_write(KM_FP32, block, size, values);
-        fwrite(block, sizeof *block, size, file);
+        size_t count = block_size(tensor->elements - done);
+        km_elements_read(tensor->type, (char *)elements + (size_t)done * km_type_size(tensor->type),
+                         count, values);
+        km_elements_write(KM_FP32, wide + done, count, values);
     }
+    free(elements);
+    return wide;
+}
+
+void npy_encode(const km_tensor *tensor, void **elements, npy_header *header, km_bytes parts[2]) {
+    km_type type = type_names[tensor->type] ? tensor->type : KM_FP32;
+    if (type != tensor->type)
+        *elements = widen(tensor, *elements);
+    char *text =
+        format_text("{'descr': '%s', 'fortran_order': False, 'shape': (", type_names[type]);
+    for (int axis = 0; axis < tensor->rank; axis++)
+        text = extend(text, "%" PRId64 ", ", tensor->shape[axis]);
+    text = extend(text, "), }");
+    // Every header has one size, which keeps the data aligned and has room for any shape.
+    int length = sizeof header->text - MAGIC_BYTES - 4;
+    snprintf(header->text, sizeof header->text, "%s%c%c%c%c%-*s", magic, 1, 0, length, 0,
+             length - 1, text);
+    header->text[sizeof header->text - 1] = '\n';
+    free(text);
+    parts[0] = (km_bytes){header->text, sizeof header->text};
+    parts[1] = (km_bytes){*elements, (size_t)tensor->elements * km_type_size(type)};
 }

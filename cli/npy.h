@@ -2,8 +2,6 @@
 #ifndef CLI_NPY_H
 #define CLI_NPY_H
 
-#include <stdio.h>
-
 #include "kernmill.h"
 
 typedef struct npy_array {
@@ -26,7 +24,13 @@ bool npy_holds(const npy_array *array, km_type type);
 // Its elements in row-major order, for the caller to free. `misfit` is the first that an integer
 // type cannot hold.
 void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit);
-// Writes dense elements; types that NumPy lacks become float32.
-void npy_write(FILE *file, km_type type, const int64_t shape[], int rank, const void *elements);
+
+typedef struct npy_header {
+    char text[256];
+} npy_header;
+
+// Gives the two parts of a dense tensor's file. Elements of a type that NumPy lacks are freed, and
+// replaced by float32 ones.
+void npy_encode(const km_tensor *tensor, void **elements, npy_header *header, km_bytes parts[2]);
 
 #endif

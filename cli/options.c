@@ -15,7 +15,7 @@ enum {
     FIRST_CODE = 256, // getopt's code for the table's first row
 };
 
-typedef enum kind { FLAG, TEXT, TEXTS, INDEX, COUNT, AMOUNT, CHOICE } kind;
+typedef enum kind { FLAG, TEXT, TEXTS, INDEX, COUNT, BYTES, AMOUNT, CHOICE } kind;
 
 typedef struct option_row {
     const char *name, *value; // a choice's values are joined by '|'
@@ -68,19 +68,19 @@ static const option_row rows[] = {
     {"no-cache", "", FLAG, RUNNERS, AT(no_cache), "neither read nor keep compiled kernels", 0},
     {"specialize", "default|shape|none", CHOICE, PLANNERS, AT(specialize),
      "whether GPU kernels bake sizes in", 0},
-    {"workspace", "BYTES", INDEX, PLANNERS, AT(workspace), "the most that a plan may need", 0},
+    {"workspace", "BYTES", BYTES, PLANNERS, AT(workspace), "the most that a plan may need", 0},
     {"tuning", "FILE", TEXT, PLANNERS, AT(tuning_file), "follow a file that `tune` wrote", 0},
     {"help", "", FLAG, ~0, AT(help), "show this text", 'h'},
 };
 
-static int parse_number(const option_row *row, const char *text) {
+static int64_t parse_number(const option_row *row, const char *text) {
     char *end;
-    long long value = strtoll(text, &end, 10);
-    int minimum = row->kind == COUNT ? 1 : 0;
-    if (end == text || *end || value < minimum || value > INT_MAX)
-        die(EXIT_BAD_INPUT, "--%s takes a whole number from %d, not '%s'", row->name, minimum,
-            text);
-    return (int)value;
+    long long value = strtoll(text, &end, 10), minimum = row->kind == COUNT;
+    long long maximum = row->kind == BYTES ? KM_MAX_TENSOR_BYTES : INT_MAX;
+    if (end == text || *end || value < minimum || value > maximum)
+        die(EXIT_BAD_INPUT, "--%s takes a whole number from %lld to %lld, not '%s'", row->name,
+            minimum, maximum, text);
+    return value;
 }
 
 static double parse_amount(const option_row *row, const char *text) {
@@ -104,29 +104,33 @@ static int parse_choice(const option_row *row, const char *text) {
 
 static void store(const option_row *row, const char *text, options *chosen) {
     void *member = (char *)chosen + row->offset;
-    if (row->kind == FLAG) {
+    switch (row->kind) {
+    case FLAG:
         *(bool *)member = true;
-    } else if (row->kind == TEXT) {
+        break;
+    case TEXT:
         *(const char **)member = text;
-    } else if (row->kind == AMOUNT) {
+        break;
+    case TEXTS:
+        add_word(member, text);
+        break;
+    case BYTES:
+        *(int64_t *)member = parse_number(row, text);
+        break;
+    case AMOUNT:
         *(double *)member = parse_amount(row, text);
-    } else if (row->kind == TEXTS) {
-        word_list *list = member;
-        list->words = (const char **)append((void *)list->words, (size_t)list->count, sizeof text);
-        list->words[list->count++] = text;
-    } else {
-        *(int *)member = row->kind == CHOICE ? parse_choice(row, text) : parse_number(row, text);
+        break;
+    default:
+        *(int *)member =
+            row->kind == CHOICE ? parse_choice(row, text) : (int)parse_number(row, text);
     }
 }
 
 static void add_argument(const char *word, options *chosen) {
-    if (!chosen->query) {
+    if (chosen->query)
+        chosen->problem = extend(chosen->problem, "%s%s", chosen->problem ? " " : "", word);
+    else
         chosen->query = word;
-        return;
-    }
-    char *before = chosen->problem;
-    chosen->problem = before ? format_text("%s %s", before, word) : format_text("%s", word);
-    free(before);
 }
 
 static const option_row *find_row(int command, int code) {
@@ -142,6 +146,7 @@ void parse_options(int command, int argc, char **argv, options *chosen) {
         if (rows[i].commands & command)
             known[count++] =
                 (struct option){rows[i].name, rows[i].kind != FLAG, NULL, FIRST_CODE + (int)i};
+    chosen->command = command;
     chosen->device = KM_DEFAULT_DEVICE;
     chosen->jobs = (int)sysconf(_SC_NPROCESSORS_ONLN);
     chosen->seed = 1;
@@ -192,6 +197,5 @@ void free_options(options *chosen) {
     km_free(chosen->lines);
     free((void *)chosen->inputs.words);
     free((void *)chosen->outputs.words);
-    if (chosen->plan.tuning)
-        km_tuning_destroy((km_tuning *)chosen->plan.tuning);
+    km_tuning_destroy((km_tuning *)chosen->plan.tuning);
 }

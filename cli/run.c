@@ -1,24 +1,19 @@
 // The run command: one plan over .npy files.
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
-#include "data.h"
 #include "npy.h"
+#include "stage.h"
 #include "tensor.h"
 
 static char *names_with_role(const km_plan_info *info, bool outputs) {
     char *names = NULL;
-    for (int i = 0; i < info->tensor_count; i++) {
-        if ((info->tensors[i].role == KM_OUTPUT) != outputs)
-            continue;
-        char *longer =
-            format_text("%s%s%s", names ? names : "", names ? ", " : "", info->tensors[i].name);
-        free(names);
-        names = longer;
-    }
+    for (const km_tensor *t = info->tensors; t < info->tensors + info->tensor_count; t++)
+        if ((t->role == KM_OUTPUT) == outputs)
+            names = extend(names, "%s%s", names ? ", " : "", t->name);
     return names;
 }
 
@@ -51,7 +46,7 @@ static const char *path_of(const km_plan_info *info, const char *const paths[], 
 
 // The tensor with the shape that its file has.
 static km_tensor file_form(const km_tensor *tensor, bool merged, bool shortened) {
-    km_tensor form = {0};
+    km_tensor form = {.type = tensor->type, .elements = tensor->elements};
     int64_t carried = 1;
     for (int axis = 0; axis < tensor->rank; axis++) {
         char letter = tensor->axes[axis];
@@ -127,31 +122,28 @@ static void read_input(const km_tensor *whole, const char *path, input_data *inp
     inputs->tensors[index] = inputs->owned[index] = as_view(&tensor, dense);
 }
 
-// A file appears whole or not at all. A pipe or a device is written in place.
-static void write_tensor(const km_tensor *tensor, const char *path, const void *dense) {
-    struct stat old;
-    bool is_stdout = strcmp(path, "-") == 0, exists = !is_stdout && stat(path, &old) == 0;
-    bool in_place = is_stdout || (exists && !S_ISREG(old.st_mode));
-    char *linked = exists && !in_place ? realpath(path, NULL) : NULL;
-    const char *target = linked ? linked : path;
-    char *draft = format_text("%s.%d.part", target, (int)getpid());
-    FILE *file = is_stdout  ? fdopen(dup(STDOUT_FILENO), "wb")
-                 : in_place ? fopen(path, "wb")
-                            : fopen(draft, "wbx");
+static void write_stream(const char *path, const km_bytes parts[2]) {
+    FILE *file = strcmp(path, "-") == 0 ? stdout : fopen(path, "wb");
     if (!file)
         die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
-    if (linked)
-        fchmod(fileno(file), old.st_mode & ACCESSPERMS);
+    for (int i = 0; i < 2; i++)
+        fwrite(parts[i].data, 1, parts[i].size, file);
+    if (file != stdout && (ferror(file) || fclose(file) != 0))
+        die(EXIT_FAILED, "cannot write %s: %s", path, strerror(errno));
+}
+
+// A file appears whole or not at all. A pipe or a device is written in place.
+static void write_output(const km_tensor *tensor, const char *path, void **elements) {
+    *elements = as_dense(tensor, *elements);
     km_tensor form = file_form(tensor, false, true);
-    npy_write(file, tensor->type, form.shape, form.rank, dense);
-    bool failed = ferror(file);
-    if (fclose(file) != 0 || failed || (!in_place && rename(draft, target) != 0)) {
-        int cause = errno;
-        remove(draft);
-        die(EXIT_FAILED, "cannot write %s: %s", path, strerror(cause));
-    }
-    free(draft);
-    free(linked);
+    npy_header header;
+    km_bytes parts[2];
+    npy_encode(&form, elements, &header, parts);
+    struct stat facts;
+    if (strcmp(path, "-") == 0 || (stat(path, &facts) == 0 && !S_ISREG(facts.st_mode)))
+        write_stream(path, parts);
+    else
+        require(km_file_replace(path, parts, 2));
 }
 
 static void compute_reference(const km_plan *plan, const input_data *data) {
@@ -164,28 +156,17 @@ static void compute_reference(const km_plan *plan, const input_data *data) {
     }
 }
 
-// The CPU works on the tensors where they are, and other devices on copies.
-static void compute(km_device *device, km_plan *plan, const input_data *data) {
+static void compute(stage place, km_plan *plan, const input_data *data) {
     const km_plan_info *info = km_plan_describe(plan);
-    bool copies = km_device_describe(device)->target != KM_C;
-    km_buffer buffers[KM_MAX_TENSORS], workspace;
     require(km_plan_prepare(plan));
-    for (int i = 0; i < info->tensor_count; i++) {
-        buffers[i] = (km_buffer){(void *)data->tensors[i], 0};
-        if (copies)
-            require(km_buffer_allocate(device, info->tensors[i].bytes, &buffers[i]));
-        if (copies && info->tensors[i].role != KM_OUTPUT)
-            require(km_buffer_write(device, buffers[i], data->tensors[i], info->tensors[i].bytes));
-    }
-    require(km_buffer_allocate(device, info->workspace_bytes, &workspace));
-    require(km_plan_run(plan, buffers, workspace, NULL));
-    require(km_device_wait(device));
-    km_buffer_free(device, workspace);
-    for (int i = 0; copies && i < info->tensor_count; i++) {
+    require(stage_tensors(&place, info, data, 1));
+    require(stage_scratch(&place, info));
+    require(run_staged(&place, plan, 0, NULL));
+    require(km_device_wait(place.device));
+    for (int i = 0; i < info->tensor_count; i++)
         if (info->tensors[i].role == KM_OUTPUT)
-            require(km_buffer_read(device, data->owned[i], buffers[i], info->tensors[i].bytes));
-        km_buffer_free(device, buffers[i]);
-    }
+            require(read_staged(&place, i, data->owned[i]));
+    free_stage(&place);
 }
 
 int run_command(const options *chosen) {
@@ -206,13 +187,10 @@ int run_command(const options *chosen) {
     if (chosen->reference)
         compute_reference(plan, &data);
     else
-        compute(device, plan, &data);
-    for (int i = 0; i < info->tensor_count; i++) {
-        if (info->tensors[i].role != KM_OUTPUT)
-            continue;
-        data.owned[i] = as_dense(&info->tensors[i], data.owned[i]);
-        write_tensor(&info->tensors[i], path_of(info, paths, i), data.owned[i]);
-    }
+        compute((stage){chosen, device, .is_bare = true}, plan, &data);
+    for (int i = 0; i < info->tensor_count; i++)
+        if (info->tensors[i].role == KM_OUTPUT)
+            write_output(&info->tensors[i], path_of(info, paths, i), &data.owned[i]);
     free_inputs(&data);
     km_plan_destroy(plan);
     km_device_close(device);

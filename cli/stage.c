@@ -5,8 +5,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tensor.h"
-
 enum { CANARY_BYTES = 1024, FILL_BYTES = 1 << 16, VECTOR_BYTES = 16 };
 
 static size_t round_up(size_t value, size_t unit) {
@@ -17,15 +15,23 @@ static size_t smaller(size_t a, size_t b) {
     return a < b ? a : b;
 }
 
-// A CPU has no memory checker at hand, so its isolated regions lie between unmapped pages.
+static bool is_on_host(const stage *place) {
+    return km_device_describe(place->device)->target == KM_C;
+}
+
+static bool is_isolated(const stage *place) {
+    return place->chosen->isolate || place->is_bare;
+}
+
+// A CPU has no memory checker at hand, so with --isolate its regions lie between unmapped pages.
 static bool is_fenced(const stage *place) {
-    return place->chosen->isolate && km_device_describe(place->device)->target == KM_C;
+    return place->chosen->isolate && is_on_host(place);
 }
 
 static void release(const stage *place, arena *room) {
     if (room->buffer.memory && is_fenced(place))
         munmap(room->buffer.memory, room->bytes);
-    else if (room->buffer.memory)
+    else
         km_buffer_free(place->device, room->buffer);
     *room = (arena){0};
 }
@@ -85,7 +91,7 @@ static km_status repeat(km_device *device, km_buffer start, size_t filled, size_
 
 static km_status write_periodic(km_device *device, km_buffer to, const void *from, size_t period,
                                 size_t total) {
-    km_status status = total ? km_buffer_write(device, to, from, smaller(period, total)) : KM_OK;
+    km_status status = km_buffer_write(device, to, from, smaller(period, total));
     return status == KM_OK ? repeat(device, to, period, total) : status;
 }
 
@@ -112,6 +118,26 @@ static km_status write_input(const stage *place, int index, uint8_t canary,
     return status;
 }
 
+// `offset` is its place in the first arena, unless it is isolated.
+static km_status stage_tensor(stage *place, const km_tensor *tensor, int index,
+                              const input_data *inputs, size_t offset) {
+    if (place->is_bare && is_on_host(place)) {
+        place->regions[index] =
+            (region){{(void *)inputs->tensors[index], 0}, .bytes = tensor->bytes};
+        return KM_OK;
+    }
+    size_t shift = place->chosen->misalign ? km_type_size(tensor->type) : 0;
+    km_status status = KM_OK;
+    if (is_isolated(place))
+        status = isolate(place, index, tensor->bytes, VECTOR_BYTES, shift);
+    else
+        place->regions[index] =
+            guarded(advance(place->arenas[0].buffer, offset), tensor->bytes, shift);
+    return status == KM_OK && tensor->role != KM_OUTPUT
+               ? write_input(place, index, nan_byte(tensor->type), inputs)
+               : status;
+}
+
 size_t tensor_set_bytes(const km_plan_info *info) {
     size_t bytes = 0;
     for (int i = 0; i < info->tensor_count; i++)
@@ -121,27 +147,18 @@ size_t tensor_set_bytes(const km_plan_info *info) {
 
 km_status stage_tensors(stage *place, const km_plan_info *info, const input_data *inputs,
                         int sets) {
-    bool isolated = place->chosen->isolate;
-    arena *shared = &place->arenas[0];
     place->set_bytes = tensor_set_bytes(info);
     size_t total = place->set_bytes * (size_t)sets, used = 0;
-    km_status status = isolated ? KM_OK : reserve(place, shared, total);
+    km_status status = is_isolated(place) ? KM_OK : reserve(place, &place->arenas[0], total);
     for (int i = 0; i < info->tensor_count && status == KM_OK; i++) {
-        const km_tensor *tensor = &info->tensors[i];
-        size_t shift = place->chosen->misalign ? km_type_size(tensor->type) : 0;
-        if (isolated)
-            status = isolate(place, i, tensor->bytes, VECTOR_BYTES, shift);
-        else
-            place->regions[i] = guarded(advance(shared->buffer, used), tensor->bytes, shift);
-        used += guarded_bytes(tensor->bytes);
-        if (status == KM_OK && tensor->role != KM_OUTPUT)
-            status = write_input(place, i, nan_byte(tensor->type), inputs);
+        status = stage_tensor(place, &info->tensors[i], i, inputs, used);
+        used += guarded_bytes(info->tensors[i].bytes);
     }
-    return status == KM_OK ? repeat(place->device, shared->buffer, used, total) : status;
+    return status == KM_OK ? repeat(place->device, place->arenas[0].buffer, used, total) : status;
 }
 
 static km_status stage_one(stage *place, int index, size_t bytes) {
-    if (place->chosen->isolate)
+    if (is_isolated(place))
         return isolate(place, index, bytes, BLOCK_BYTES, 0);
     km_status status = reserve(place, &place->arenas[index], guarded_bytes(bytes));
     place->regions[index] = guarded(place->arenas[index].buffer, bytes, 0);
@@ -150,7 +167,8 @@ static km_status stage_one(stage *place, int index, size_t bytes) {
 
 km_status stage_scratch(stage *place, const km_plan_info *info) {
     km_status status = stage_one(place, WORKSPACE, info->workspace_bytes);
-    return status == KM_OK ? stage_one(place, PACKED, info->packed_bytes) : status;
+    return status == KM_OK && !place->is_bare ? stage_one(place, PACKED, info->packed_bytes)
+                                              : status;
 }
 
 void stage_buffers(const stage *place, const km_plan_info *info, int set, km_buffer buffers[]) {
@@ -170,10 +188,10 @@ km_status pack_staged(const stage *place, km_plan *plan) {
     return km_plan_pack(plan, buffers, place->regions[PACKED].buffer, NULL);
 }
 
-void *fetch_output(const stage *place, const km_tensor *tensor, int index) {
-    void *view = allocate(tensor->bytes, 1);
-    require(km_buffer_read(place->device, view, place->regions[index].buffer, tensor->bytes));
-    return as_dense(tensor, view);
+km_status read_staged(const stage *place, int index, void *to) {
+    const region *span = &place->regions[index];
+    return span->buffer.memory == to ? KM_OK
+                                     : km_buffer_read(place->device, to, span->buffer, span->bytes);
 }
 
 void free_stage(stage *place) {

@@ -2,7 +2,7 @@
 #ifndef CLI_STAGE_H
 #define CLI_STAGE_H
 
-#include "verify.h"
+#include "data.h"
 
 typedef struct arena {
     km_buffer buffer;
@@ -20,6 +20,7 @@ enum { WORKSPACE = KM_MAX_TENSORS, PACKED, REGION_COUNT };
 typedef struct stage {
     const options *chosen;
     km_device *device;
+    bool is_bare; // for one real run: no canaries, and a CPU works on the caller's tensors in place
     arena arenas[REGION_COUNT]; // tensors share the first, unless they are isolated
     region regions[REGION_COUNT];
     size_t set_bytes; // from one copy of all tensors to the next
@@ -36,8 +37,8 @@ km_status poison(const stage *place, int index, uint8_t byte);
 void stage_buffers(const stage *place, const km_plan_info *info, int set, km_buffer buffers[]);
 km_status run_staged(const stage *place, const km_plan *plan, int set, void *stream);
 km_status pack_staged(const stage *place, km_plan *plan);
-// The output's elements, dense, for the caller to free. Dies if the device fails.
-void *fetch_output(const stage *place, const km_tensor *tensor, int index);
+// Copies a tensor, with its gaps, to host memory.
+km_status read_staged(const stage *place, int index, void *to);
 void free_stage(stage *place);
 
 static inline km_buffer advance(km_buffer buffer, size_t bytes) {

@@ -1,4 +1,4 @@
-// Failure, memory, and the first steps of most commands.
+// Failure, memory, text and numbers, as every command needs them.
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -27,26 +27,37 @@ void require(km_status status) {
             km_last_error());
 }
 
+bool reject(verdict *outcome, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!*outcome->text)
+        vsnprintf(outcome->text, sizeof outcome->text, format, arguments);
+    va_end(arguments);
+    return false;
+}
+
+bool succeeds(verdict *outcome, km_status status) {
+    return status == KM_OK ? !*outcome->text : reject(outcome, "%s", km_last_error());
+}
+
 static void *present(void *memory) {
     if (!memory)
         die(EXIT_FAILED, "out of memory");
     return memory;
 }
 
-// Faulting in small pages takes longer than most kernels take to read them.
-static void ask_for_huge_pages(char *memory, size_t bytes) {
-    enum { HUGE_PAGE_BYTES = 2 << 20 };
-    size_t head = -(uintptr_t)memory % HUGE_PAGE_BYTES;
-    if (bytes >= head + HUGE_PAGE_BYTES)
-        madvise(memory + head, (bytes - head) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES, MADV_HUGEPAGE);
-}
-
+// Faulting in small pages takes longer than most kernels take to read them, so large blocks are
+// whole huge pages.
 void *allocate(size_t count, size_t size) {
-    void *memory = calloc(count ? count : 1, size);
+    enum { HUGE_PAGE_BYTES = 2 << 20 };
+    size_t bytes = count * size, rounded = (bytes / HUGE_PAGE_BYTES + 1) * HUGE_PAGE_BYTES;
+    if (bytes < HUGE_PAGE_BYTES / 4)
+        return present(calloc(count ? count : 1, size));
+    void *memory = aligned_alloc(HUGE_PAGE_BYTES, rounded);
     if (!memory)
-        die(EXIT_FAILED, "out of memory for %.1f GB", 1e-9 * (double)count * (double)size);
-    ask_for_huge_pages(memory, count * size);
-    return memory;
+        die(EXIT_FAILED, "out of memory for %.1f GB", 1e-9 * (double)bytes);
+    madvise(memory, rounded, MADV_HUGEPAGE);
+    return memset(memory, 0, bytes);
 }
 
 void *append(void *array, size_t count, size_t size) {
@@ -54,13 +65,36 @@ void *append(void *array, size_t count, size_t size) {
     return full ? present(reallocarray(array, count ? 2 * count : 1, size)) : array;
 }
 
-char *format_text(const char *format, ...) {
+char *extend(char *text, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *text = NULL;
-    int length = vasprintf(&text, format, arguments);
+    char *more = NULL;
+    int length = vasprintf(&more, format, arguments);
     va_end(arguments);
-    return present(length < 0 ? NULL : text);
+    present(length < 0 ? NULL : more);
+    size_t size = text ? strlen(text) : 0;
+    text = present(realloc(text, size + (size_t)length + 1));
+    memcpy(text + size, more, (size_t)length + 1);
+    free(more);
+    return text;
+}
+
+const char *add_word(word_list *list, const char *word) {
+    list->words = (const char **)append((void *)list->words, (size_t)list->count, sizeof word);
+    return list->words[list->count++] = word;
+}
+
+bool has_word(const word_list *list, const char *word) {
+    for (int i = 0; i < list->count; i++)
+        if (strcmp(list->words[i], word) == 0)
+            return true;
+    return false;
+}
+
+void free_words(word_list *list) {
+    for (int i = 0; i < list->count; i++)
+        free((void *)list->words[i]);
+    free((void *)list->words);
 }
 
 unsigned char *read_file(const char *path, size_t *size) {
@@ -82,30 +116,6 @@ unsigned char *read_file(const char *path, size_t *size) {
     if (file != stdin)
         fclose(file);
     return bytes;
-}
-
-km_device *open_device(const options *chosen) {
-    km_target target;
-    require(km_query_target(chosen->catalog, chosen->query, &target));
-    const char *arch = chosen->arch;
-    if (target == KM_C && arch && (!strncasecmp(arch, "sm_", 3) || !strncasecmp(arch, "gfx", 3)))
-        die(EXIT_BAD_INPUT, "--arch %s is a GPU, so the query's target must be hip or opencl",
-            arch);
-    km_device_options settings = {.no_cache = chosen->no_cache, .threads = chosen->threads};
-    km_device *device;
-    require(arch ? km_device_open_offline(target, arch, &settings, &device)
-                 : km_device_open(target, chosen->device, &settings, &device));
-    return device;
-}
-
-km_plan *create_plan(const options *chosen, km_device *device) {
-    km_plan *plan;
-    require(km_plan_create(chosen->catalog, device, chosen->query, chosen->problem, &chosen->plan,
-                           &plan));
-    const char *note = km_plan_describe(plan)->tuning_note;
-    if (note)
-        fprintf(stderr, "kernmill: %s\n", note);
-    return plan;
 }
 
 static int ascending(const void *a, const void *b) {

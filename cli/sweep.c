@@ -114,8 +114,8 @@ static void run_cases(sweep *run) {
         run_case(run, queue, current);
     }
     clear_progress();
-    for (size_t i = 0; i < list.idle_count; i++)
-        report_failure(run, list.idle_variants[i], "it took none of its edge problems");
+    for (int i = 0; i < list.idle_variants.count; i++)
+        report_failure(run, list.idle_variants.words[i], "it took none of its edge problems");
     finish_ahead(queue);
     free_cases(&list);
     free_stage(&run->place);

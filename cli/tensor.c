@@ -125,8 +125,8 @@ static void copy_box(box part, int item_bytes) {
         items *= part.shape[axis];
     }
     if (items <= BOX_ITEMS) {
-#pragma GCC unroll 4
-        for (int size = 1; size <= 8; size *= 2) // a copy of a constant size is one load
+#pragma GCC unroll 3
+        for (int size = 1; size <= 4; size *= 2) // a copy of a constant size is one load
             if (size == item_bytes)
                 copy_items(&part, longest, size);
         return;

@@ -23,7 +23,8 @@ void scatter(const km_tensor *tensor, void *view, const void *dense);
 // The same into new memory, freeing the old. A dense tensor's memory is given back as it is.
 void *as_view(const km_tensor *tensor, void *dense);
 void *as_dense(const km_tensor *tensor, void *view);
-// A dense copy of a tensor that is not empty, whose axes may lie in any order.
+// A dense copy of a tensor that is not empty, whose axes may lie in any order. Items have up to 4
+// bytes.
 void *row_major_copy(const km_tensor *tensor, const void *items, int item_bytes);
 
 #endif

@@ -2,27 +2,12 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "tensor.h"
 
 // One element may be this many tolerances off. An L2 bound alone would hide it among many.
 static const double element_slack = 16;
-
-bool reject(verdict *outcome, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    if (!*outcome->text)
-        vsnprintf(outcome->text, sizeof outcome->text, format, arguments);
-    va_end(arguments);
-    return false;
-}
-
-bool succeeds(verdict *outcome, km_status status) {
-    return status == KM_OK ? !*outcome->text : reject(outcome, "%s", km_last_error());
-}
 
 // Samples take turns: a corner, an element near some borders, and two from anywhere.
 static int64_t pick_element(const km_tensor *tensor, int64_t turn, uint64_t *state) {

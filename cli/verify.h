@@ -4,16 +4,6 @@
 
 #include "data.h"
 
-// Why a candidate failed. Its text is empty until it does.
-typedef struct verdict {
-    char text[2 * KM_MAX_MESSAGE_BYTES];
-    double error; // the largest relative L2 error seen
-} verdict;
-
-// Both keep the first failure, and give whether all is still well.
-bool reject(verdict *outcome, const char *format, ...) PRINTF_LIKE(2);
-bool succeeds(verdict *outcome, km_status status);
-
 // Limits on the reference's work for one output.
 typedef struct sample_budget {
     int64_t elements;

@@ -63,38 +63,38 @@ function(_kernmill_add_host_program program)
   get_property(data GLOBAL PROPERTY KERNMILL_DATA_FOLDER)
   get_property(borrowed GLOBAL PROPERTY KERNMILL_BORROWED_FOLDER)
   find_program(KERNMILL_HOST_COMPILER NAMES cc gcc clang NO_CMAKE_FIND_ROOT_PATH REQUIRED
-    DOC "A C compiler for the build machine, which ARCHS needs in a cross build")
-  _kernmill_glob(runtime "${data}/runtime" *.c)
+    DOC "A C compiler for the build machine, which pins and ARCHS need in a cross build")
+  get_property(runtime GLOBAL PROPERTY KERNMILL_RUNTIME_SOURCES)
+  list(TRANSFORM runtime PREPEND "${data}/")
   _kernmill_glob(headers "${folder}" *.h)
   list(TRANSFORM definitions PREPEND -D)
   add_custom_command(OUTPUT "${program}" DEPENDS ${ARGN} ${headers} ${runtime} VERBATIM
-    COMMAND "${KERNMILL_HOST_COMPILER}" -O1 -w -DKM_WITH_BINARIES ${definitions} "-I${data}/runtime/include"
+    COMMAND "${KERNMILL_HOST_COMPILER}" -O0 -w -DKM_WITH_BINARIES ${definitions} "-I${data}/runtime/include"
       "-I${borrowed}" ${ARGN} ${runtime} -pthread -lm -ldl -o "${program}"
     COMMENT "Building ${name}_precompile for this machine")
 endfunction()
 
-# The catalog links twice: into a program that compiles its GPU kernels, and then, with what that
-# wrote, into the library.
+# The catalog links twice: into a program that checks its pins and compiles its GPU kernels, and
+# then, with what that wrote, into the library.
 function(_kernmill_precompile name folder sources)
   get_property(data GLOBAL PROPERTY KERNMILL_DATA_FOLDER)
   _kernmill_add_library(${name}_objects OBJECT ${sources})
   target_compile_definitions(${name}_objects PRIVATE KM_WITH_BINARIES)
-  set(main "${data}/gen/precompile/precompile.c")
+  set(own_sources "${data}/gen/precompile/precompile.c" "${data}/gen/precompile/pins.c")
   set(definitions KERNMILL_CATALOG=${name} KERNMILL_BINARIES=${name}_binaries)
   if(CMAKE_CROSSCOMPILING)
     set(program "${CMAKE_CURRENT_BINARY_DIR}/${name}_precompile")
-    _kernmill_add_host_program("${program}" "${main}" ${sources})
+    _kernmill_add_host_program("${program}" ${own_sources} ${sources})
   else()
     set(program ${name}_precompile)
-    add_executable(${program} "${main}")
+    add_executable(${program} ${own_sources})
     set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_compile_definitions(${program} PRIVATE ${definitions})
     target_link_libraries(${program} PRIVATE ${name}_objects)
   endif()
   set(binaries "${CMAKE_CURRENT_BINARY_DIR}/${name}_binaries.c")
-  list(JOIN ARGN ", " archs)
   add_custom_command(OUTPUT "${binaries}" COMMAND "${program}" "${binaries}" ${ARGN}
-    DEPENDS "${program}" COMMENT "Compiling the GPU kernels of ${name} for ${archs}" VERBATIM)
+    DEPENDS "${program}" COMMENT "Checking the pins of ${name}, and compiling for any ARCHS" VERBATIM)
   _kernmill_add_library(${name} STATIC $<TARGET_OBJECTS:${name}_objects> "${binaries}")
 endfunction()
 
@@ -116,7 +116,8 @@ function(kernmill_add_kernels name)
   _kernmill_generate(${name} "${folder}")
 
   _kernmill_glob(sources "${folder}" *.c)
-  if(arg_ARCHS)
+  file(STRINGS "${folder}/${name}.c" pins REGEX "^ +\\.pin_count = ")
+  if(arg_ARCHS OR pins)
     _kernmill_precompile(${name} "${folder}" "${sources}" ${arg_ARCHS})
   else()
     _kernmill_add_library(${name} STATIC ${sources})

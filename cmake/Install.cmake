@@ -10,6 +10,11 @@ endif()
 install(TARGETS ${programs} DESTINATION bin)
 install(DIRECTORY gen/lua gen/precompile gen/writers DESTINATION share/kernmill/gen)
 install(DIRECTORY runtime templates DESTINATION share/kernmill)
+# The generator takes only these, so what an older release left in the prefix does no harm.
+file(GLOB_RECURSE data_files CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}" runtime/* templates/*)
+list(JOIN data_files "\n" listing)
+file(WRITE "${PROJECT_BINARY_DIR}/package/files.txt" "${listing}\n")
+install(FILES "${PROJECT_BINARY_DIR}/package/files.txt" DESTINATION share/kernmill)
 install(FILES cli/main.c cli/cli.h DESTINATION share/kernmill/cli)
 install(FILES "${KERNMILL_XXHASH_INCLUDE_DIR}/xxhash.h" DESTINATION share/kernmill/borrowed)
 

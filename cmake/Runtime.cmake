@@ -15,7 +15,7 @@ target_include_directories(kernmill_objects SYSTEM PRIVATE "${borrowed_headers}"
 target_compile_options(kernmill_objects PRIVATE $<$<CONFIG:>:-O2> -fno-fast-math
   -fno-asynchronous-unwind-tables -ffunction-sections -fdata-sections)
 # No plan runs these, and every program carries them.
-set(cold_sources choose error job offers os_files os_libraries os_threads pin plan post problem problem_print
+set(cold_sources choose error job names offers os_files os_libraries os_threads pin plan post problem problem_print
   problem_struct query request span steps text tuning)
 list(TRANSFORM cold_sources REPLACE ".+" "${kernmill_root}/runtime/\\0.c")
 set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os>)

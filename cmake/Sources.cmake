@@ -1,6 +1,7 @@
 # The sources of the runtime and the generator, for this build and for the host generator's.
 get_filename_component(kernmill_root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS "${kernmill_root}/runtime/*.c")
+file(GLOB_RECURSE runtime_names RELATIVE "${kernmill_root}" "${kernmill_root}/runtime/*.c")
 file(GLOB generator_sources CONFIGURE_DEPENDS "${kernmill_root}/gen/*.c")
 
 # Header-only dependencies suit any target. They are linked into a folder of their own, which keeps

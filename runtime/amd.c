@@ -73,10 +73,10 @@ static km_library hip_library = {
     .lock = KM_MUTEX_INIT,
 };
 
-static km_compiler hiprtc;
+static km_compiler_calls hiprtc;
 
 #define HIPRTC(member, name)                                                                       \
-    { name, offsetof(km_compiler, member), false }
+    { name, offsetof(km_compiler_calls, member), false }
 static const km_symbol hiprtc_symbols[] = {
     HIPRTC(create, "hiprtcCreateProgram"),       HIPRTC(compile, "hiprtcCompileProgram"),
     HIPRTC(log_size, "hiprtcGetProgramLogSize"), HIPRTC(log, "hiprtcGetProgramLog"),
@@ -85,15 +85,19 @@ static const km_symbol hiprtc_symbols[] = {
 };
 
 // Early ROCm 5 has hiprtc inside the runtime's library.
-static km_library hiprtc_library = {
-    .missing = "hiprtc (libhiprtc.so.7, .6 or .5) was not found: install ROCm or set ROCM_PATH",
-    .names = (const char *const[]){"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
-                                   "libamdhip64.so.5", NULL},
-    .folders = rocm_folders,
-    .symbols = hiprtc_symbols,
-    .symbol_count = KM_COUNT(hiprtc_symbols),
-    .table = &hiprtc,
-    .lock = KM_MUTEX_INIT,
+static km_compiler compiler = {
+    .library =
+        {.missing =
+             "hiprtc (libhiprtc.so.7, .6 or .5) was not found: install ROCm or set ROCM_PATH",
+         .names = (const char *const[]){"libhiprtc.so.7", "libhiprtc.so.6", "libhiprtc.so.5",
+                                        "libamdhip64.so.5", NULL},
+         .folders = rocm_folders,
+         .symbols = hiprtc_symbols,
+         .symbol_count = KM_COUNT(hiprtc_symbols),
+         .table = &hiprtc,
+         .lock = KM_MUTEX_INIT},
+    .arch_option = "--offload-arch",
+    .options = {"-O3", "-std=c++17"},
 };
 
 static const char *explain(int result) {
@@ -161,31 +165,14 @@ km_status km_amd_wrap(km_device *device) {
 
 // ---- Kernels
 
-static km_status name_compiler(km_device *device, km_text *name) {
-    KM_TRY(km_library_load(&hiprtc_library));
-    km_text_print(name, "kernmill " KM_VERSION " hiprtc %s", device->arch);
-    km_name_library(hiprtc_library.handle, "hiprtcCompileProgram", name);
-    return KM_OK;
-}
-
 // The hiprtc of ROCm 5 crashes.
 static bool is_fragile(const km_device *device) {
     (void)device;
     return true;
 }
 
-static km_status compile(km_device *device, const char *source, const char *entry,
-                         km_module *module, km_text *binary) {
-    (void)module;
-    char arch[64];
-    snprintf(arch, sizeof arch, "--offload-arch=%s", device->arch);
-    const char *const options[] = {arch, "-O3", "-std=c++17"};
-    return km_compiler_run(&hiprtc, source, entry, options, KM_COUNT(options), binary);
-}
-
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
-                     int slot_count, void *stream) {
-    (void)slot_count;
+                     void *stream) {
     const km_launch *shape = &step->launch;
     if (shape->blocks * shape->threads > UINT32_MAX)
         return KM_FAIL(KM_UNSUPPORTED, "kernel %s needs more than 2^32 threads", step->name);
@@ -204,8 +191,9 @@ const km_backend km_amd_backend = {
     .count = count,
     .open = open_device,
     .loader = &km_module_loader,
-    .name_compiler = name_compiler,
-    .compile = compile,
+    .compiler = &compiler,
+    .name_compiler = km_compiler_name,
+    .compile = km_compiler_run,
     .is_fragile = is_fragile,
     .load = km_driver_load,
     .unload = km_driver_unload,

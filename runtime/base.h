@@ -13,7 +13,7 @@
 enum { KM_ERROR_BYTES = 4096 };
 
 // The arguments may include km_last_error(). Control characters become spaces.
-void km_set_error(const char *format, ...) KM_PRINTF(1);
+#define km_set_error(...) ((void)km_invalid(__VA_ARGS__))
 // Adds lines, such as a compiler's log, after the message.
 void km_append_error(const char *lines);
 
@@ -50,6 +50,8 @@ bool km_next_word(km_span *rest, km_span *word);
 bool km_next_line(km_span *rest, km_span *line);
 // The index of `word` among choices joined by ',', or -1.
 int km_choice_index(const char *choices, km_span word);
+// Its `at` is NULL where there are too few.
+km_span km_choice_at(const char *choices, int index);
 // Neither depends on the locale.
 bool km_parse_integer(km_span span, int64_t *value);
 bool km_parse_real(km_span span, double *value);
@@ -67,7 +69,6 @@ char *km_text_grow(km_text *text, size_t size);
 void km_text_add(km_text *text, km_span span);
 void km_text_print(km_text *text, const char *format, ...) KM_PRINTF(2);
 void km_text_vprint(km_text *text, const char *format, va_list arguments);
-void km_text_integer(km_text *text, int64_t value);
 // The fewest digits that read back as the same value, with a decimal point in any locale.
 void km_text_real(km_text *text, double value, bool single_precision);
 const char *km_text_string(const km_text *text);

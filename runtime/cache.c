@@ -20,27 +20,27 @@ km_hash km_hash_of(km_span bytes) {
     return (km_hash){{hash.high64, hash.low64}};
 }
 
-static void print_path(km_text *path, const char *folder, km_hash key) {
-    km_text_print(path, "%s/%016llx%016llx.kmbin", folder, (unsigned long long)key.words[0],
-                  (unsigned long long)key.words[1]);
+static bool print_path(char path[KM_MAX_PATH_BYTES], const char *folder, km_hash key) {
+    return snprintf(path, KM_MAX_PATH_BYTES, "%s/%016llx%016llx.kmbin", folder,
+                    (unsigned long long)key.words[0],
+                    (unsigned long long)key.words[1]) < KM_MAX_PATH_BYTES;
 }
 
 bool km_cache_read(const char *folder, km_hash key, km_text *binary) {
-    km_text path = {0}, file = {0};
-    print_path(&path, folder, key);
-    bool found =
-        !path.failed && km_read_file(path.data, true, &file) == KM_OK && file.size > sizeof(header);
+    char path[KM_MAX_PATH_BYTES];
+    km_text file = {0};
+    bool found = print_path(path, folder, key) && km_read_file(path, true, &file) == KM_OK &&
+                 file.size > sizeof(header);
     if (found) {
         km_span contents = {file.data + sizeof(header), file.size - sizeof(header)};
         header expected = {key, km_hash_of(contents)};
         found = memcmp(file.data, &expected, sizeof expected) == 0;
         if (found) {
             km_text_add(binary, contents);
-            km_touch_file(path.data);
+            km_touch_file(path);
         }
     }
     km_text_free(&file);
-    km_text_free(&path);
     return found && !binary->failed;
 }
 
@@ -91,18 +91,13 @@ static void make_room(const char *folder, int64_t allowed_bytes) {
 }
 
 void km_cache_write(const char *folder, km_hash key, km_span binary, int64_t limit_bytes) {
-    km_text path = {0}, made = {0}, file = {0};
-    header head = {key, km_hash_of(binary)};
-    print_path(&path, folder, key);
-    km_text_add(&made, km_span_of(folder));
-    km_text_add(&file, (km_span){(const char *)&head, sizeof head});
-    km_text_add(&file, binary);
-    if (!path.failed && !made.failed && !file.failed && (int64_t)file.size <= limit_bytes) {
-        km_make_folders(made.data);
-        make_room(folder, limit_bytes - (int64_t)file.size);
-        km_replace_file(path.data, (km_span){file.data, file.size}, true);
-    }
-    km_text_free(&file);
-    km_text_free(&made);
-    km_text_free(&path);
+    const header head = {key, km_hash_of(binary)};
+    const km_bytes parts[] = {{&head, sizeof head}, {binary.at, binary.size}};
+    int64_t bytes = (int64_t)(sizeof head + binary.size);
+    char path[KM_MAX_PATH_BYTES];
+    if (bytes > limit_bytes || !print_path(path, folder, key))
+        return;
+    km_make_folders_above(path);
+    make_room(folder, limit_bytes - bytes);
+    km_replace_file(path, parts, KM_COUNT(parts), KM_PRIVATE_FILE);
 }

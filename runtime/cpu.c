@@ -81,10 +81,10 @@ static char *address(km_buffer buffer) {
 }
 
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
-                     int slot_count, void *stream) {
+                     void *stream) {
     (void)stream;
     void *pointers[KM_MAX_SLOTS];
-    for (int i = 0; i < slot_count; i++)
+    for (int i = 0; i < step->slot_count; i++)
         pointers[i] = address(slots[i]);
     char *scratch = address(slots[KM_SCRATCH_SLOT]);
     if (step->workers > 1)

@@ -43,6 +43,7 @@ typedef struct km_backend {
     void (*close)(km_device *device);
 
     const km_loader *loader;
+    struct km_compiler *compiler; // where that is a library of its own
     // Loads the compiler, and appends what a binary depends on besides its source.
     km_status (*name_compiler)(km_device *device, km_text *name);
     // May load the module as well, and then needs to give a binary only if the device has a cache.
@@ -52,8 +53,7 @@ typedef struct km_backend {
     bool (*is_fragile)(const km_device *device);
     km_status (*load)(km_device *device, km_span binary, const char *entry, km_module *module);
     void (*unload)(km_device *device, km_module *module);
-    km_status (*run)(km_device *device, const km_step *step, const km_buffer slots[],
-                     int slot_count, void *stream);
+    km_status (*run)(km_device *device, const km_step *step, const km_buffer slots[], void *stream);
 
     km_status (*allocate)(km_device *device, size_t bytes, void **memory);
     void (*release)(km_device *device, void *memory);

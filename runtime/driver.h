@@ -75,7 +75,7 @@ km_status km_library_load(km_library *library);
 
 // ---- NVRTC and hiprtc
 
-typedef struct km_compiler {
+typedef struct km_compiler_calls {
     int (*create)(void **program, const char *source, const char *name, int header_count,
                   const char *const *headers, const char *const *header_names);
     int (*compile)(void *program, int option_count, const char *const *options);
@@ -84,9 +84,18 @@ typedef struct km_compiler {
     int (*binary_size)(void *program, size_t *size);
     int (*binary)(void *program, char *binary);
     int (*destroy)(void **program);
+} km_compiler_calls;
+
+enum { KM_MAX_OPTIONS = 16 };
+
+typedef struct km_compiler {
+    km_library library; // its table is a km_compiler_calls
+    const char *arch_option, *options[KM_MAX_OPTIONS];
 } km_compiler;
 
-km_status km_compiler_run(const km_compiler *compiler, const char *source, const char *entry,
-                          const char *const options[], int option_count, km_text *binary);
+// A back end's `name_compiler` and `compile`, by its `compiler`.
+km_status km_compiler_name(km_device *device, km_text *name);
+km_status km_compiler_run(km_device *device, const char *source, const char *entry,
+                          km_module *module, km_text *binary);
 
 #endif

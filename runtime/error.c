@@ -1,33 +1,21 @@
 // The message of each thread's latest failure.
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base.h"
 
 static _Thread_local char message[KM_ERROR_BYTES];
 
-static void set_message(const char *format, va_list arguments) {
+km_status km_invalid(const char *format, ...) {
     char line[KM_ERROR_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
     size_t size = 0;
     for (; line[size]; size++)
         message[size] = (char)((unsigned char)line[size] < ' ' ? ' ' : line[size]);
     message[size] = '\0';
-}
-
-void km_set_error(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    set_message(format, arguments);
-    va_end(arguments);
-}
-
-km_status km_invalid(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    set_message(format, arguments);
-    va_end(arguments);
     return KM_INVALID;
 }
 
@@ -41,12 +29,4 @@ void km_append_error(const char *lines) {
 
 const char *km_last_error(void) {
     return message;
-}
-
-const char *km_version(void) {
-    return KM_VERSION;
-}
-
-void km_free(void *memory) {
-    free(memory);
 }

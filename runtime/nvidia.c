@@ -1,6 +1,5 @@
 // The `hip` target on NVIDIA: the driver API and NVRTC.
 #include <stdio.h>
-#include <string.h>
 
 #include "driver.h"
 
@@ -123,10 +122,10 @@ static km_library cuda_library = {
     .lock = KM_MUTEX_INIT,
 };
 
-static km_compiler nvrtc;
+static km_compiler_calls nvrtc;
 
 #define NVRTC(member, name)                                                                        \
-    { name, offsetof(km_compiler, member), false }
+    { name, offsetof(km_compiler_calls, member), false }
 static const km_symbol nvrtc_symbols[] = {
     NVRTC(create, "nvrtcCreateProgram"),       NVRTC(compile, "nvrtcCompileProgram"),
     NVRTC(log_size, "nvrtcGetProgramLogSize"), NVRTC(log, "nvrtcGetProgramLog"),
@@ -134,17 +133,23 @@ static const km_symbol nvrtc_symbols[] = {
     NVRTC(destroy, "nvrtcDestroyProgram"),
 };
 
-static km_library nvrtc_library = {
-    .missing = "NVRTC (libnvrtc.so.13 or .12) was not found: install the CUDA toolkit or set "
-               "CUDA_HOME",
-    .names = (const char *const[]){"libnvrtc.so.13", "libnvrtc.so.12", "nvrtc64_130_0.dll",
-                                   "nvrtc64_120_0.dll", NULL},
-    .folders = (const char *const[]){"$CUDA_HOME/lib64", "$CUDA_PATH/lib64", "$CUDA_PATH/bin",
-                                     "$CONDA_PREFIX/lib", "/usr/local/cuda/lib64", NULL},
-    .symbols = nvrtc_symbols,
-    .symbol_count = KM_COUNT(nvrtc_symbols),
-    .table = &nvrtc,
-    .lock = KM_MUTEX_INIT,
+static km_compiler compiler = {
+    .library = {.missing =
+                    "NVRTC (libnvrtc.so.13 or .12) was not found: install the CUDA toolkit or set "
+                    "CUDA_HOME",
+                .names = (const char *const[]){"libnvrtc.so.13", "libnvrtc.so.12",
+                                               "nvrtc64_130_0.dll", "nvrtc64_120_0.dll", NULL},
+                .folders =
+                    (const char *const[]){"$CUDA_HOME/lib64", "$CUDA_PATH/lib64", "$CUDA_PATH/bin",
+                                          "$CONDA_PREFIX/lib", "/usr/local/cuda/lib64", NULL},
+                .symbols = nvrtc_symbols,
+                .symbol_count = KM_COUNT(nvrtc_symbols),
+                .table = &nvrtc,
+                .lock = KM_MUTEX_INIT},
+    .arch_option = "--gpu-architecture",
+    // NVRTC 12.1 to 13.5 can drop the division from `index % 64 / 4` when they simplify loop
+    // counters. This turns that pass off, which leaves our kernels' code all but the same.
+    .options = {"--std=c++17", "-Xnvvm", "-Xopt", "-Xnvvm", "-iv-loop-level=0"},
 };
 
 static const char *explain(int result) {
@@ -232,26 +237,6 @@ static void close_device(km_device *device) {
 
 // ---- Kernels
 
-static km_status name_compiler(km_device *device, km_text *name) {
-    KM_TRY(km_library_load(&nvrtc_library));
-    km_text_print(name, "kernmill " KM_VERSION " nvrtc %s", device->arch);
-    km_name_library(nvrtc_library.handle, "nvrtcCompileProgram", name);
-    return KM_OK;
-}
-
-static km_status compile(km_device *device, const char *source, const char *entry,
-                         km_module *module, km_text *binary) {
-    (void)module;
-    char arch[64]; // wgmma needs sm_90a
-    snprintf(arch, sizeof arch, "--gpu-architecture=%s%s", device->arch,
-             strcmp(device->arch, "sm_90") == 0 ? "a" : "");
-    // NVRTC 12.1 to 13.5 can drop the division from `index % 64 / 4` when they simplify loop
-    // counters. This turns that pass off, which leaves our kernels' code all but the same.
-    const char *const options[] = {arch,    "--std=c++17", "-Xnvvm",
-                                   "-Xopt", "-Xnvvm",      "-iv-loop-level=0"};
-    return km_compiler_run(&nvrtc, source, entry, options, KM_COUNT(options), binary);
-}
-
 // Plans that share a kernel may ask for different amounts of shared memory, so it may have all.
 static km_status load(km_device *device, km_span binary, const char *entry, km_module *module) {
     KM_TRY(km_driver_load(device, binary, entry, module));
@@ -330,8 +315,7 @@ static km_status launch(const km_step *step, const km_buffer slots[], void *stre
 }
 
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
-                     int slot_count, void *stream) {
-    (void)slot_count;
+                     void *stream) {
     intptr_t previous;
     KM_TRY(check(enter(device, &previous), "select the device"));
     km_status status = launch(step, slots, stream);
@@ -344,8 +328,9 @@ const km_backend km_nvidia_backend = {
     .open = open_device,
     .close = close_device,
     .loader = &km_module_loader,
-    .name_compiler = name_compiler,
-    .compile = compile,
+    .compiler = &compiler,
+    .name_compiler = km_compiler_name,
+    .compile = km_compiler_run,
     .load = load,
     .unload = km_driver_unload,
     .run = run,

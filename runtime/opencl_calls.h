@@ -20,7 +20,7 @@ km_status km_opencl_load(km_device *device, km_span binary, const char *entry, k
 void km_opencl_unload(km_device *device, km_module *module);
 km_status km_opencl_make_image(km_device *device, void *memory, void **image);
 km_status km_opencl_run(km_device *device, const km_step *step, const km_buffer slots[],
-                        int slot_count, void *stream);
+                        void *stream);
 #endif
 
 #endif

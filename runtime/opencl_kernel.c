@@ -131,8 +131,7 @@ static km_status set_argument(km_device *device, km_module *module, const km_arg
 
 // Arguments belong to the kernel object until it is queued, so threads take turns.
 km_status km_opencl_run(km_device *device, const km_step *step, const km_buffer slots[],
-                        int slot_count, void *stream) {
-    (void)slot_count;
+                        void *stream) {
     km_module *module = step->module;
     size_t local = (size_t)step->launch.threads, global = (size_t)step->launch.blocks * local;
     km_status status = KM_OK;

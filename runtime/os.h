@@ -49,12 +49,18 @@ km_status km_bind_symbols(void *library, const km_symbol symbols[], int count, v
 km_status km_read_file(const char *path, bool owned, km_text *bytes);
 // The text of `file` without its byte-order mark.
 km_status km_read_text_file(const char *path, km_text *file, km_span *text);
-// Replaces the file whole or not at all, through a temporary file named PATH.*.tmp. Unless it
-// is `owner_only`, a link is followed and the file becomes no more open to others than it was.
-km_status km_replace_file(const char *path, km_span bytes, bool owner_only);
+
+typedef enum km_file_kind {
+    KM_PLAIN_FILE,
+    KM_PRECIOUS_FILE, // on the disk before it replaces the old one
+    KM_PRIVATE_FILE,  // for this user alone, and never through a link
+} km_file_kind;
+
+// As km_file_replace, which goes through a temporary file named PATH.*.tmp.
+km_status km_replace_file(const char *path, const km_bytes parts[], int count, km_file_kind kind);
 void km_touch_file(const char *path);
-// Makes the folder and those above it, for this user alone.
-void km_make_folders(char *path);
+// They are for this user alone.
+void km_make_folders_above(char *path);
 void km_user_cache_folder(km_text *path);
 
 typedef struct km_file_entry {

@@ -106,21 +106,25 @@ km_status km_read_text_file(const char *path, km_text *file, km_span *text) {
     return KM_OK;
 }
 
-static bool write_all(int file, km_span bytes) {
-    for (size_t done = 0; done < bytes.size;) {
-        ssize_t size = write(file, bytes.at + done, (unsigned)(bytes.size - done));
-        if (size < 0 && errno != EINTR)
-            return false;
-        done += (size_t)km_max(size, 0);
-    }
+static bool write_all(int file, const km_bytes parts[], int count) {
+    for (const km_bytes *part = parts; part < parts + count; part++)
+        for (size_t done = 0; done < part->size;) {
+            ssize_t size = write(file, (const char *)part->data + done,
+                                 (unsigned)km_min((int64_t)(part->size - done), INT32_MAX));
+            if (size < 0 && errno != EINTR)
+                return false;
+            done += (size_t)km_max(size, 0);
+        }
     return true;
 }
 
-km_status km_replace_file(const char *path, km_span bytes, bool owner_only) {
+km_status km_replace_file(const char *path, const km_bytes parts[], int count, km_file_kind kind) {
     static atomic_uint serial;
     char resolved[KM_MAX_PATH_BYTES], temporary[KM_MAX_PATH_BYTES + 64];
-    struct stat old = {.st_mode = S_IFREG | (owner_only ? 0600 : 0666)};
-    bool exists = !owner_only && stat(path, &old) == 0;
+    if (!path)
+        return KM_REJECT("the path is NULL");
+    struct stat old = {.st_mode = S_IFREG | (kind == KM_PRIVATE_FILE ? 0600 : 0666)};
+    bool exists = kind != KM_PRIVATE_FILE && stat(path, &old) == 0;
     if (!S_ISREG(old.st_mode))
         return KM_REJECT("cannot write %s: it is not a plain file", path);
     const char *target = exists ? follow_links(path, resolved) : path;
@@ -129,25 +133,28 @@ km_status km_replace_file(const char *path, km_span bytes, bool owner_only) {
     int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, old.st_mode & 0777);
     if (file < 0)
         return KM_REJECT("cannot write %s: %s", path, strerror(errno));
-    bool written = write_all(file, bytes) && flush_file(file);
+    bool written = write_all(file, parts, count) && (kind != KM_PRECIOUS_FILE || flush_file(file));
     if (close(file) == 0 && written && rename_over(temporary, target))
         return KM_OK;
     km_set_error("cannot write %s: %s", path, strerror(errno));
     remove(temporary);
-    return KM_INVALID;
+    return KM_DEVICE_FAILED;
+}
+
+km_status km_file_replace(const char *path, const km_bytes parts[], int count) {
+    return km_replace_file(path, parts, count, KM_PLAIN_FILE);
 }
 
 void km_touch_file(const char *path) {
     utime(path, NULL);
 }
 
-void km_make_folders(char *path) {
+void km_make_folders_above(char *path) {
     for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         make_folder(path);
         *slash = '/';
     }
-    make_folder(path);
 }
 
 void km_user_cache_folder(km_text *path) {

@@ -65,6 +65,8 @@ km_status km_job_create(const km_catalog *catalog, km_device *device, const char
                         km_request *request);
 bool km_job_is_empty(const km_job *job);
 km_status km_plan_add_source(km_plan *plan);
+// Forgets the packed memory.
+void km_plan_unpack(km_plan *plan);
 // Fills `list` with every step of the plan, those for unaligned tensors last.
 int km_plan_steps(const km_plan *plan, km_step *list[KM_MAX_CONCURRENT]);
 // Visits the binary of each kernel of a plan that was prepared on an offline device.
@@ -84,7 +86,5 @@ typedef struct km_tuned {
 const char *km_tuning_text(const km_tuning *tuning);
 km_status km_tuning_parse(const char *path, km_span text, km_tuning **tuning);
 bool km_tuning_find(const char *table, const km_plan *plan, km_tuned *found);
-// Forgets the packed memory.
-void km_plan_unpack(km_plan *plan);
 
 #endif

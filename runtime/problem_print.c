@@ -4,10 +4,8 @@
 #include "problem.h"
 
 static void print_list(km_text *text, const int64_t values[], int count, const char *separator) {
-    for (int i = 0; i < count; i++) {
-        km_text_add(text, km_span_of(i ? separator : ""));
-        km_text_integer(text, values[i]);
-    }
+    for (int i = 0; i < count; i++)
+        km_text_print(text, "%s%lld", i ? separator : "", (long long)values[i]);
 }
 
 static void print_pair(km_text *text, const km_list_pair *pair) {
@@ -20,13 +18,6 @@ static void print_pair(km_text *text, const km_list_pair *pair) {
     }
 }
 
-static void print_choice(km_text *text, const char *choices, int index) {
-    km_span rest = km_span_of(choices), choice = {0};
-    for (int i = 0; i <= index; i++)
-        km_split(&rest, ',', &choice);
-    km_text_add(text, choice);
-}
-
 static void print_key(km_text *text, const km_key *key, const void *field) {
     const km_list *list = field;
     bool is_list =
@@ -35,11 +26,11 @@ static void print_key(km_text *text, const km_key *key, const void *field) {
         return;
     km_text_print(text, "%s%s=", text->size ? " " : "", key->name);
     if (key->kind == KM_INTEGER_KEY)
-        km_text_integer(text, *(const int64_t *)field);
+        print_list(text, field, 1, "");
     else if (key->kind == KM_REAL_KEY)
         km_text_real(text, *(const double *)field, false);
     else if (key->kind == KM_CHOICE_KEY)
-        print_choice(text, key->choices, *(const int *)field);
+        km_text_add(text, km_choice_at(key->choices, *(const int *)field));
     else if (key->kind == KM_SIZES_PAIR_KEY)
         print_pair(text, field);
     else

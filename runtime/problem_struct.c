@@ -57,10 +57,7 @@ static km_status check_list(const subject *p, const km_key *key, km_list *list) 
 }
 
 static km_status check_choice(const km_key *key, int choice) {
-    int count = 1;
-    for (const char *at = key->choices; *at; at++)
-        count += *at == ',';
-    if (choice < 0 || choice >= count)
+    if (choice < 0 || !km_choice_at(key->choices, choice).at)
         return KM_REJECT("%s: %d is not an index among %s", key->name, choice, key->choices);
     return KM_OK;
 }

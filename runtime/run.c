@@ -111,8 +111,7 @@ static km_status run_steps(const km_plan *plan, const km_steps *steps, which_ste
     slots[KM_SCRATCH_SLOT] = advanced(workspace, steps->workspace_bytes);
     for (const km_step *step = steps->list; step < steps->list + steps->count; step++)
         if (is_among(which, steps, step))
-            KM_TRY(
-                plan->device->backend->run(plan->device, step, slots, steps->slot_count, stream));
+            KM_TRY(plan->device->backend->run(plan->device, step, slots, stream));
     return KM_OK;
 }
 

@@ -115,6 +115,14 @@ int km_choice_index(const char *choices, km_span word) {
     return -1;
 }
 
+km_span km_choice_at(const char *choices, int index) {
+    km_span rest = km_span_of(choices), choice;
+    while (km_split(&rest, ',', &choice))
+        if (index-- == 0)
+            return choice;
+    return (km_span){0};
+}
+
 static int take_sign(km_span *span) {
     if (span->size == 0 || (span->at[0] != '-' && span->at[0] != '+'))
         return 1;

@@ -212,9 +212,11 @@ km_status km_steps_build(km_steps *steps, const km_job *job, const km_setting *s
     setting->variant->build(job, setting->knobs, steps);
     km_text_free(&steps->line);
     int kept = 0;
-    for (const km_step *step = steps->list; step < steps->list + steps->count; step++)
+    for (km_step *step = steps->list; step < steps->list + steps->count; step++) {
+        step->slot_count = steps->slot_count;
         if (step->cpu.items > 0 || step->launch.blocks > 0)
             steps->list[kept++] = *step;
+    }
     steps->count = kept;
     return steps->status;
 }

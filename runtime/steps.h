@@ -31,7 +31,8 @@ typedef struct km_step {
     bool packing;
     bool reads_image; // so it runs only in a packed plan, in place of the step before it
     km_cpu_step cpu;
-    int workers; // the threads that it is worth waking
+    int workers;    // the threads that it is worth waking
+    int slot_count; // of its plan
 
     const char *name;
     km_piece *pieces, *last_piece; // joined only when the source is needed

@@ -50,10 +50,6 @@ void km_text_print(km_text *text, const char *format, ...) {
     va_end(arguments);
 }
 
-void km_text_integer(km_text *text, int64_t value) {
-    km_text_print(text, "%lld", (long long)value);
-}
-
 void km_text_real(km_text *text, double value, bool single_precision) {
     char number[48];
     for (int digits = 6; digits <= 17; digits++) {
@@ -79,6 +75,11 @@ km_status km_text_status(const km_text *text) {
 void km_text_free(km_text *text) {
     free(text->data);
     *text = (km_text){0};
+}
+
+// What the API hands out is text like this, or one allocation.
+void km_free(void *memory) {
+    free(memory);
 }
 
 void km_choices_add(km_choices *choices, const char *name) {

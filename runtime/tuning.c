@@ -220,7 +220,6 @@ km_status km_tuning_read(const char *path, km_tuning **tuning) {
 }
 
 km_status km_tuning_write(const km_tuning *tuning, const char *path) {
-    if (!path)
-        return KM_REJECT("the path is NULL");
-    return km_replace_file(path, (km_span){tuning->text.data, tuning->text.size}, false);
+    const km_bytes text = {tuning->text.data, tuning->text.size};
+    return km_replace_file(path, &text, 1, KM_PRECIOUS_FILE);
 }

@@ -1,4 +1,4 @@
-// Element types and targets: their names, and elements in host memory.
+// Element types, and their elements in host memory.
 #include <math.h>
 
 #include "base.h"
@@ -6,26 +6,19 @@
 #define INLINE static inline __attribute__((always_inline))
 
 static const struct type {
-    const char *name;
     int bytes;
     int fraction_bits, bias; // of floats narrower than FP32
     unsigned largest, nan;   // their codes: the largest magnitude that a store gives, and NaN
 } types[KM_TYPE_COUNT] = {
-    [KM_FP32] = {"FP32", 4, 0, 0, 0, 0},
-    [KM_FP16] = {"FP16", 2, 10, 15, 0x7c00, 0x7e00},
-    [KM_BF16] = {"BF16", 2, 7, 127, 0x7f80, 0x7fc0},
-    [KM_FP8] = {"FP8", 1, 3, 7, 0x7e, 0x7f},
-    [KM_FP8_FNUZ] = {"FP8_FNUZ", 1, 3, 8, 0x7f, 0x80},
-    [KM_I8] = {"I8", 1, 0, 0, 0, 0},
-    [KM_U8] = {"U8", 1, 0, 0, 0, 0},
-    [KM_I32] = {"I32", 4, 0, 0, 0, 0},
+    [KM_FP32] = {4, 0, 0, 0, 0},
+    [KM_FP16] = {2, 10, 15, 0x7c00, 0x7e00},
+    [KM_BF16] = {2, 7, 127, 0x7f80, 0x7fc0},
+    [KM_FP8] = {1, 3, 7, 0x7e, 0x7f},
+    [KM_FP8_FNUZ] = {1, 3, 8, 0x7f, 0x80},
+    [KM_I8] = {1, 0, 0, 0, 0},
+    [KM_U8] = {1, 0, 0, 0, 0},
+    [KM_I32] = {4, 0, 0, 0, 0},
 };
-
-static const char *const targets[KM_TARGET_COUNT] = {"c", "hip", "opencl"};
-
-const char *km_type_name(km_type type) {
-    return (unsigned)type < KM_TYPE_COUNT ? types[type].name : "unknown";
-}
 
 size_t km_type_size(km_type type) {
     return (unsigned)type < KM_TYPE_COUNT ? (size_t)types[type].bytes : 0;
@@ -34,31 +27,6 @@ size_t km_type_size(km_type type) {
 bool km_type_is_integer(km_type type) {
     return type == KM_I8 || type == KM_U8 || type == KM_I32;
 }
-
-km_status km_type_from_name(const char *name, km_type *type) {
-    km_span word = km_span_of(name);
-    for (*type = 0; *type < KM_TYPE_COUNT; ++*type)
-        if (km_span_is(word, types[*type].name))
-            return KM_OK;
-    km_choices valid = {0};
-    for (int i = 0; i < KM_TYPE_COUNT; i++)
-        km_choices_add(&valid, types[i].name);
-    return KM_REJECT("unknown type '%.*s'; valid types: %s", KM_SPAN(word), valid.text);
-}
-
-const char *km_target_name(km_target target) {
-    return (unsigned)target < KM_TARGET_COUNT ? targets[target] : "unknown";
-}
-
-km_status km_target_from_name(const char *name, km_target *target) {
-    km_span word = km_span_of(name);
-    for (*target = 0; *target < KM_TARGET_COUNT; ++*target)
-        if (km_span_is(word, targets[*target]))
-            return KM_OK;
-    return KM_REJECT("unknown target '%.*s'; valid targets: c, hip, opencl", KM_SPAN(word));
-}
-
-// ---- Elements
 
 enum { DOUBLE_FRACTION_BITS = 52, DOUBLE_BIAS = 1023 };
 

@@ -20,6 +20,20 @@ local vendor = require("vendor")
 ---@field vendor? string
 ---@field depfile? string
 
+---A misspelt alternative would otherwise leave its kernels out in silence.
+---@param catalog userdata
+---@param query string
+---@param context string put before an error
+local function check_alternatives(catalog, query, context)
+    local before = ""
+    for field in query:gmatch("[^/]*") do
+        for alternative in (field:find(",") and field or ""):gmatch("[^,]+") do
+            errors.unless_failed(context, host.match(catalog, before .. alternative))
+        end
+        before = before .. "*/"
+    end
+end
+
 ---@param everything RegistryOp[]
 ---@param options Options
 ---@param manifest Manifest
@@ -27,8 +41,11 @@ local vendor = require("vendor")
 local function chooser(everything, options, manifest)
     local catalog, chosen, asked = host.catalog(everything), {}, {}
     local function choose(query, context)
-        for _, name in ipairs(asked[query] and {} or errors.unless_failed(context, host.match(catalog, query))) do
-            chosen[name] = true
+        if not asked[query] then
+            for _, name in ipairs(errors.unless_failed(context, host.match(catalog, query))) do
+                chosen[name] = true
+            end
+            check_alternatives(catalog, query, context)
         end
         asked[query] = true
     end

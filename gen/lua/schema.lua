@@ -117,7 +117,7 @@ end
 ---@param file string
 ---@param what string
 function schema.enforce(check, value, file, what)
-    local fault = check(value)
+    local fault = value == nil and " is missing: the file must end with `return { ... }`" or check(value)
     if fault then
         errors.raise("%s: %s%s", file, what, fault)
     end

@@ -9,8 +9,26 @@ local folders = {}
 ---@type table<string, true>
 local tracked = {}
 
+---@type table<string, true>? the runtime's and templates' paths, where an installation lists them
+local installed
+
+---False too for what an older release left in the installation's folders.
+---@param path string
+---@return boolean
+local function is_file(path)
+    local own = path:sub(1, #host.data_folder) == host.data_folder and path:sub(#host.data_folder + 2) or ""
+    local is_left_over = installed and (own:find("^templates/") or own:find("^runtime/")) and not installed[own]
+    return host.kind(path) == "file" and not is_left_over
+end
+
 ---@param given string[]
 function sources.set_folders(given)
+    if host.kind(host.data_folder .. "/files.txt") then
+        installed = {}
+        for name in io.lines(host.data_folder .. "/files.txt") do
+            installed[name] = true
+        end
+    end
     folders = { table.unpack(given) }
     folders[#folders + 1] = host.data_folder .. "/templates"
     for _, folder in ipairs(folders) do
@@ -48,14 +66,13 @@ end
 
 ---@param name string a path within a template folder
 ---@return string? path
----@return boolean? built_in
 function sources.find(name)
     if ("/" .. name .. "/"):find("/%.%./") or name:find("%c") then
         return nil
     end
-    for i, folder in ipairs(folders) do
-        if host.kind(folder .. "/" .. name) == "file" then
-            return folder .. "/" .. name, i == #folders
+    for _, folder in ipairs(folders) do
+        if is_file(folder .. "/" .. name) then
+            return folder .. "/" .. name
         end
     end
 end
@@ -70,7 +87,7 @@ function sources.walk(root, folder, names)
         local name = folder .. "/" .. entry
         if host.kind(root .. "/" .. name) == "folder" then
             sources.walk(root, name, names)
-        else
+        elseif is_file(root .. "/" .. name) then
             names[name] = true
         end
     end

@@ -1,24 +1,18 @@
-// Compiles a catalog's pinned and run-time-sized hip kernels, and writes them as a C file:
-//   precompile OUTPUT.c ARCH...
-// kernmill_add_kernels builds it over the catalog, since only the catalog's own plans know them.
+// Checks a catalog's pins, compiles its pinned and run-time-sized hip kernels, and writes them as
+// C:
+//   precompile OUTPUT.c [ARCH]...
+// kernmill_add_kernels builds it over the catalog, since an op's checks and plans are C.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../runtime/os.h"
-#include "../../runtime/plan.h"
+#include "pins.h"
 
 #define SPELLED(name) #name
 #define NAME_OF(macro) SPELLED(macro)
 
-extern const km_catalog KERNMILL_CATALOG;
 const km_binaries KERNMILL_BINARIES = {0};
-
-// What stands in for a pin's open values: sizes where the key is required, else small numbers.
-static const int sizes[] = {224, 1080, 57, 1, 2, 3, 7, 8, 13, 32, 100, 255, 641, 1920, 4096};
-static const int numbers[] = {1, 2, 3, 4, 8, 32};
-enum { SAMPLE_COUNT = 200 };
 
 // A problem gets a kernel of its own if those so far would take this much longer.
 static const double SLOWEST_RATIO = 1.5;
@@ -36,7 +30,7 @@ typedef struct compilation {
 static void require(km_status status) {
     if (status == KM_OK)
         return;
-    fprintf(stderr, "kernmill: ARCHS: %s\n", km_last_error());
+    fprintf(stderr, "kernmill: %s\n", km_last_error());
     exit(status == KM_INVALID ? 2 : 1);
 }
 
@@ -112,13 +106,6 @@ static bool compile(compilation *all, const char *query, const char *problem, km
     return true;
 }
 
-static const km_op *op_of(const km_instance *instance) {
-    const km_op *op = KERNMILL_CATALOG.ops;
-    while (strcmp(op->name, instance->op) != 0)
-        op++;
-    return op;
-}
-
 static int count_edges_taken(const compilation *all, const km_op *op, const char *variant) {
     char query[2 * KM_MAX_NAME_BYTES];
     snprintf(query, sizeof query, "%s/%s", all->family, variant);
@@ -135,13 +122,7 @@ static int count_edges_taken(const compilation *all, const km_op *op, const char
     return count;
 }
 
-// Takes up the instance's family. False if that was already in hand.
-static bool enter_family(compilation *all, const km_instance *instance) {
-    char family[KM_MAX_NAME_BYTES] = "";
-    memcpy(family, instance->name, (size_t)(strrchr(instance->name, '/') - instance->name));
-    if (strcmp(family, all->family) == 0)
-        return false;
-    memcpy(all->family, family, sizeof family);
+static void find_widest(compilation *all, const km_instance *instance) {
     const km_op *op = op_of(instance);
     all->widest = instance->variant;
     for (int i = 0, most = 0; i < op->variant_count; i++) {
@@ -151,73 +132,21 @@ static bool enter_family(compilation *all, const km_instance *instance) {
             all->widest = op->variants[i].name;
         }
     }
-    return true;
-}
-
-// ---- Pins
-
-static const km_key *find_key(const km_instance *instance, km_span name) {
-    const km_op *op = op_of(instance);
-    for (const km_key *key = op->keys; key < op->keys + op->key_count; key++)
-        if (km_span_is(name, key->name))
-            return key;
-    return NULL;
-}
-
-static void add_choice(km_text *text, const km_key *key, int sample) {
-    km_span rest = km_span_of(key->choices), choice;
-    for (int i = 0; i <= sample; i++) {
-        rest = rest.at ? rest : km_span_of(key->choices);
-        km_split(&rest, ',', &choice);
-    }
-    km_text_add(text, choice);
-}
-
-// In the first samples all open values go in step, so that a filter stays within its input.
-static int next_pick(int sample, uint32_t *seed) {
-    *seed = *seed * 1664525 + 1013904223;
-    return sample < KM_COUNT(sizes) ? sample : (int)(*seed >> 24);
-}
-
-static void fill_word(km_text *text, const km_instance *instance, km_span word, int sample,
-                      uint32_t *seed) {
-    km_span value = word, name;
-    km_split(&value, '=', &name);
-    const km_key *key = value.at ? find_key(instance, name) : NULL;
-    for (size_t i = 0; i < word.size; i++) {
-        if (word.at[i] != '*' || !key) {
-            km_text_add(text, (km_span){word.at + i, 1});
-        } else if (key->kind == KM_CHOICE_KEY) {
-            add_choice(text, key, next_pick(sample, seed));
-        } else {
-            bool whole_list = key->kind == KM_SIZES_KEY && value.size == 1;
-            for (int axis = 0; axis < (whole_list ? km_max(instance->rank, 1) : 1); axis++) {
-                int pick = next_pick(sample, seed);
-                km_text_print(text, axis ? "x%d" : "%d",
-                              key->fallback ? numbers[pick % KM_COUNT(numbers)]
-                                            : sizes[pick % KM_COUNT(sizes)]);
-            }
-        }
-    }
-    km_text_print(text, " ");
 }
 
 static void compile_pin(const km_instance *instance, void *user) {
     compilation *all = user;
-    if (instance->target != KM_HIP || !enter_family(all, instance))
+    if (instance->target != KM_HIP || !enter_family(all->family, instance))
         return;
+    find_widest(all, instance);
     all->pin_matched = true;
-    int count = strchr(all->pin->problem, '*') ? SAMPLE_COUNT : 1;
-    uint32_t seed = 0;
-    for (int sample = 0; sample < count; sample++) {
-        km_text text = {0};
-        for (km_span rest = km_span_of(all->pin->problem), word; km_next_word(&rest, &word);)
-            fill_word(&text, instance, word, sample, &seed);
-        require(km_text_status(&text));
-        all->pin_served |= compile(all, all->family, km_text_string(&text), KM_SPECIALIZE_DEFAULT,
+    km_text text = {0};
+    for (int sample = 0; sample < sample_count(all->pin); sample++) {
+        require(print_sample(&text, all->pin, instance, sample));
+        all->pin_served |= compile(all, all->family, text.data, KM_SPECIALIZE_DEFAULT,
                                    all->pin_served ? SLOWEST_RATIO : 0);
-        km_text_free(&text);
     }
+    km_text_free(&text);
 }
 
 // ---- Kernels that take every size at run time: enough for each variant's edge problems
@@ -236,7 +165,8 @@ static void compile_edges(const km_instance *instance, void *user) {
     compilation *all = user;
     if (instance->target != KM_HIP)
         return;
-    enter_family(all, instance);
+    if (enter_family(all->family, instance))
+        find_widest(all, instance);
     bool has_own = false;
     for (const char *const *edge = instance->edges; *edge; edge++) {
         has_own = has_own || compile(all, instance->name, *edge, KM_SPECIALIZE_NONE, 0);
@@ -278,30 +208,37 @@ static void print_binaries(km_text *file, km_binaries all) {
                       all.entries[i].arch, (unsigned long long)all.entries[i].source_hash[0],
                       (unsigned long long)all.entries[i].source_hash[1], i,
                       (unsigned long long)all.entries[i].size);
-    km_text_print(file, "};\n\nconst km_binaries %s = {entries, %d};\n", NAME_OF(KERNMILL_BINARIES),
-                  all.count);
+    km_text_print(file, "    {0},\n};\n\nconst km_binaries %s = {entries, %d};\n",
+                  NAME_OF(KERNMILL_BINARIES), all.count);
 }
 
 static void note_opencl(const km_instance *instance, void *found) {
     *(bool *)found |= instance->target == KM_OPENCL;
 }
 
-int main(int argc, char **argv) {
-    compilation all = {0};
-    km_text file = {0};
+static void compile_for_all(compilation *all, char **archs) {
     bool has_opencl = false;
     require(km_catalog_list(&KERNMILL_CATALOG, "*", note_opencl, &has_opencl));
     if (has_opencl)
         fputs("kernmill: ARCHS covers hip only. OpenCL has no offline compiler, so its driver "
               "compiles the opencl kernels at run time.\n",
               stderr);
-    for (int i = 2; i < argc; i++)
-        compile_for(&all, argv[i]);
-    if (all.entries.size == 0)
-        require(KM_REJECT("the catalog has no pinned or run-time-sized hip kernel"));
+    for (; *archs; archs++)
+        compile_for(all, *archs);
+    if (all->entries.size == 0)
+        require(KM_REJECT("ARCHS: the catalog has no pinned or run-time-sized hip kernel"));
+}
+
+int main(int argc, char **argv) {
+    compilation all = {0};
+    km_text file = {0};
+    for (int i = 0; i < KERNMILL_CATALOG.pin_count; i++)
+        require(check_pin(&KERNMILL_CATALOG.pins[i]));
+    if (argc > 2)
+        compile_for_all(&all, argv + 2);
     print_binaries(&file, binaries_of(&all));
     require(km_text_status(&file));
-    require(km_replace_file(argv[1], (km_span){file.data, file.size}, false));
+    require(km_file_replace(argv[1], &(km_bytes){file.data, file.size}, 1));
     km_text_free(&file);
     km_text_free(&all.entries);
     km_arena_free(&all.arena);

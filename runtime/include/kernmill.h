@@ -135,7 +135,7 @@ typedef struct km_device_info {
     int units;               // threads, multiprocessors or compute units
     int wave;                // lanes that run in step, or 0 where unknown
     int max_threads;         // per block
-    double gigahertz;        //
+    double gigahertz;        // of the clock
     double bytes_per_second; // of main memory, estimated
     size_t block_shared_bytes, unit_shared_bytes;
     size_t l1_bytes, l2_bytes;
@@ -189,7 +189,7 @@ typedef km_status km_enqueue(void *user, void *stream);
 KM_API km_status km_device_time(km_device *device, km_enqueue *enqueue, void *user, int repeats,
                                 double microseconds[]);
 
-// ---- Problems
+// ---- Problems and files
 
 typedef struct km_list {
     int count;
@@ -230,6 +230,15 @@ typedef struct km_problem_line {
 // Reads a problem file into one allocation, to be released with km_free.
 KM_API km_status km_problem_file_read(const char *path, km_problem_line **lines, size_t *count);
 KM_API void km_free(void *memory);
+
+typedef struct km_bytes {
+    const void *data;
+    size_t size;
+} km_bytes;
+
+// Replaces a plain file with the parts joined, whole or not at all. A link is followed, and the
+// file becomes no more open to others than it was.
+KM_API km_status km_file_replace(const char *path, const km_bytes parts[], int count);
 
 // ---- Plans
 

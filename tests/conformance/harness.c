@@ -140,7 +140,9 @@ void *run_plan(km_plan *plan, void *const inputs[], bool misaligned) {
     expect_ok(poison(&place, WORKSPACE, nan_byte(KM_FP32)));
     expect_ok(run_staged(&place, plan, 0, NULL));
     expect_ok(km_device_wait(place.device));
-    return fetch_output(&place, &info->tensors[output], output);
+    void *view = allocate(info->tensors[output].bytes, 1);
+    expect_ok(read_staged(&place, output, view));
+    return as_dense(&info->tensors[output], view);
 }
 
 // The expected values of the whole output.

@@ -3,13 +3,8 @@
 #define CONFORMANCE_HARNESS_H
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 
-#include <cmocka.h>
-
+#include "../unit.h"
 #include "cli.h"
 
 // One element of one tensor.

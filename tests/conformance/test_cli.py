@@ -165,8 +165,27 @@ def test_integer_files_must_fit(kernmill, tmp_path):
     query = "conv_fwd/NHWGC/U8/c"
     kernmill.need(query)
     assert "needs an integer file" in kernmill.refusal("run", query, LAYER, *FILES)
-    np.save(tmp_path / "x.npy", X.astype(np.int32))
-    assert "is -8, outside the range of U8" in kernmill.refusal("run", query, LAYER, *FILES)
+    for order in "CF":
+        x = abs(X).astype(np.int32, order)
+        x[0, 3, 1, 0, 2] = -8
+        np.save(tmp_path / "x.npy", x)
+        message = kernmill.refusal("run", query, LAYER, *FILES)
+        assert "[0,3,1,0,2] is -8, outside the range of U8" in message
+
+
+def test_an_output_is_replaced_whole_and_through_a_link(kernmill, tmp_path):
+    kept = tmp_path / "kept.npy"
+    kept.write_text("old")
+    kept.chmod(0o600)
+    (tmp_path / "y.npy").symlink_to(kept)
+    full_disk = 'trap "" XFSZ; ulimit -f 1; exec "$@"'
+    command = "bash", "-c", full_disk, "-", kernmill.path, "run", CONV, LAYER, *FILES
+    assert subprocess.run(command, cwd=tmp_path).returncode == 1
+    assert kept.read_text() == "old"
+    kernmill("run", CONV, LAYER, *FILES, "--workspace", 1 << 33)
+    assert np.array_equal(np.load(kept), Y)
+    assert kept.stat().st_mode & 0o777 == 0o600
+    assert len(list(tmp_path.iterdir())) == 4
 
 
 @pytest.mark.parametrize(
@@ -269,12 +288,16 @@ def test_jobs_can_share_a_cache(kernmill, tmp_path):
     query = "conv_fwd/NGCHW/FP32/opencl"
     need_opencl(kernmill, query)
     environment = os.environ | {"KERNMILL_CACHE": str(tmp_path / "cache")}
+    problem = "n=20 c=2 k=28 in=50x50 filter=3"
 
     def job(_):
-        problem = "n=20 c=2 k=28 in=50x50 filter=3"
         return kernmill("bench", query, problem, "--ms", 1, env=environment).stdout
 
     with ThreadPoolExecutor(3) as pool:
         assert all("conv_fwd" in row for row in pool.map(job, range(3)))
     assert any((tmp_path / "cache").iterdir())
     assert "conv_fwd" in job("afterwards")
+    assert (
+        "1 plans compiled"
+        in kernmill("bench", query, problem, "--compile-only", env=environment).stdout
+    )

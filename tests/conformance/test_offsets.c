@@ -36,11 +36,8 @@ static km_plan *plan_far_apart(const sweep_case *source, uint64_t *state) {
     bool suits = true;
     for (const km_tensor *t = info->tensors; t < info->tensors + info->tensor_count; t++) {
         suits &= t->elements > 0 && t->elements <= MOST_ELEMENTS && is_dense(t);
-        if (!suits || next_random(state) % 3 == 0)
-            continue;
-        char *before = problem;
-        problem = format_text("%s %s.strides=%s", before, t->name, far_strides(t, state).text);
-        free(before);
+        if (suits && next_random(state) % 3 != 0)
+            problem = extend(problem, " %s.strides=%s", t->name, far_strides(t, state).text);
     }
     km_plan_destroy(plan);
     plan = NULL;
@@ -99,8 +96,7 @@ static bool runs_right(const km_plan *plan) {
     return !*outcome.text;
 }
 
-static void far_views_give_right_results(void **state) {
-    (void)state;
+TEST(far_views_give_right_results) {
     int ran = 0, failed = 0;
     for (uint64_t round = 0, random = 0; round < ROUNDS; round++) {
         options chosen = {.catalog = &kernmill_catalog,
@@ -123,6 +119,5 @@ static void far_views_give_right_results(void **state) {
 
 int main(int argc, char **argv) {
     open_target(argc, argv);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(far_views_give_right_results)};
-    return close_target(cmocka_run_group_tests(tests, NULL, NULL));
+    return close_target(RUN_TESTS(NULL, NULL));
 }

@@ -124,8 +124,7 @@ static const example examples[] = {
 };
 
 // The tests fill and read tensors through these two functions, so their bits are pinned here.
-static void fp8_codes_have_their_values(void **state) {
-    (void)state;
+TEST(fp8_codes_have_their_values) {
     for (km_type type = KM_FP8; type <= KM_FP8_FNUZ; type++) {
         for (int code = 0; code < CODES; code++) {
             uint8_t bits = (uint8_t)code;
@@ -138,8 +137,7 @@ static void fp8_codes_have_their_values(void **state) {
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest codes[] = {cmocka_unit_test(fp8_codes_have_their_values)};
-    if (cmocka_run_group_tests(codes, NULL, NULL) != 0)
+    if (RUN_TESTS(NULL, NULL) != 0)
         return EXIT_FAILED;
     return run_examples(argc, argv, examples, COUNT_OF(examples));
 }

@@ -141,10 +141,5 @@ TEST(plans_keep_within_a_cap_on_workspace) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_hundred_sizes_cost_a_handful_of_compilations),
-        cmocka_unit_test(only_packing_makes_an_image),
-        cmocka_unit_test(plans_keep_within_a_cap_on_workspace),
-    };
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(NULL, NULL);
 }

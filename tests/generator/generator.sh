@@ -118,6 +118,7 @@ test_bad_arguments_name_the_choices() {
     write_tiny_op mine
     expect_refusal AB_AB generate tiny/NHWC
     expect_refusal I8 generate tiny/AB/FP16
+    expect_refusal "no type matches 'PF16'" generate tiny/AB/FP32,PF16
     expect_refusal "--nmae: unknown option" generate --nmae x
     expect_refusal "--manifest: needs a value" generate --manifest
     expect_refusal "-o DIR" kernmill-gen tiny
@@ -172,6 +173,8 @@ END
     echo "size=3x4 gian=1" >>'my dir/a "b".txt'
     expect_refusal 'a "b".txt:4: ' generate --manifest 'my dir/kernels.lua'
     expect_text gian refusal.log
+    echo 'kernels = { "tiny" }' >bad.lua
+    expect_refusal "must end with \`return" generate --manifest bad.lua
     echo 'return { kernels = { "tiny/AB/BF16" } }' >bad.lua
     expect_refusal "bad.lua: manifest.kernels[1]: " generate --manifest bad.lua
     echo 'return { pins = { { query = "tiny", problem = "size=*x*x3" } } }' >bad.lua

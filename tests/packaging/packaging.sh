@@ -91,17 +91,17 @@ END
     out/app
     expect_equal "" "$(rebuilt)"
     echo "int kmc_added;" >>app/mine/ops/tiny/plain.c.in
-    expect_equal "cat_tiny_plain dog_tiny_plain" "$(rebuilt)"
+    expect_equal "cat_binaries cat_tiny_plain dog_tiny_plain" "$(rebuilt)"
     echo "size=3x3" >>app/layers.txt
-    expect_equal "cat" "$(rebuilt)"
+    expect_equal "cat cat_binaries" "$(rebuilt)"
     sed s/plain/second/g app/mine/ops/tiny/plain.variant.lua >app/mine/ops/tiny/second.variant.lua
     sed 's/plain/second/g; /added/d' app/mine/ops/tiny/plain.c.in >app/mine/ops/tiny/second.c.in
-    expect_equal "cat cat_tiny_second" "$(rebuilt)"
+    expect_equal "cat cat_binaries cat_tiny_second" "$(rebuilt)"
     echo 'return { kernels = { "tiny/NHWC" } }' >app/kernels.lua
     cmake --build out &>log && fail "a query that matches nothing did not stop the build"
     expect_text AB_AB log
-    echo 'return { kernels = { "tiny/*/*/*/plain" } }' >app/kernels.lua
-    expect_equal "cat" "$(rebuilt)"
+    echo 'return { pins = { { query = "tiny/*/*/*/plain", file = "layers.txt" } } }' >app/kernels.lua
+    expect_equal "cat cat_binaries" "$(rebuilt)"
 }
 
 test_edits_with_make() {
@@ -112,6 +112,33 @@ test_edits_with_make() {
 test_edits_with_ninja() {
     need_program ninja
     edits_rebuild_only_what_changed Ninja
+}
+
+test_an_invalid_pin_stops_the_build() {
+    install_moved
+    local pin problem cause query=conv_fwd/NWGC,NHWGC,NDHWGC/FP32/opencl/general
+    for pin in "in=2x2 filter=3|more than the padded input's 2" "in=*x2 filter=3|on axis 1" \
+        "in=*x* filter=3 post=rellu|unknown step 'rellu'" "in=*x* filter=3 zero=1|needs an integer type"; do
+        IFS='|' read -r problem cause <<<"$pin"
+        write_ahead_app "" $query "c=1 k=1 in=9x9 filter=3" "c=1 k=1 $problem"
+        cmake -S app -B out >/dev/null
+        cmake --build out --target ahead &>log && fail "'$problem' did not stop the build"
+        expect_text "the pin 'c=1 k=1 $problem' of $query: " log
+        expect_text "$cause" log
+    done
+    write_ahead_app "" $query "c=1 k=1 in=*x* filter=5000"
+    build app
+}
+
+test_an_older_release_in_the_prefix() {
+    local data=prefix/share/kernmill
+    echo 'error("moved")' | put $data/templates/ops/gemm/moved.variant.lua
+    echo '#error moved' | put $data/runtime/moved.c
+    echo '#error moved' | put $data/templates/lib/sum.c.in
+    cmake --install "$BINARY_FOLDER" --prefix prefix >/dev/null
+    prefix/bin/kernmill-gen --vendor -o installed gemm/NN/FP32/c
+    kernmill-gen --vendor -o built gemm/NN/FP32/c
+    diff -rq installed built
 }
 
 test_pooling_example() {

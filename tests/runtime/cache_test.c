@@ -152,14 +152,5 @@ TEST(a_folder_that_cannot_be_written_only_misses) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(entries_are_private),
-        cmocka_unit_test(a_damaged_entry_is_a_miss_and_is_replaced),
-        cmocka_unit_test(the_entry_longest_unused_goes_first_and_other_files_stay),
-        cmocka_unit_test(sixteen_processes_at_once),
-        cmocka_unit_test(a_full_disk_leaves_nothing),
-        cmocka_unit_test(a_kill_in_mid_write_keeps_the_old_entry),
-        cmocka_unit_test(a_read_only_folder_still_serves),
-        cmocka_unit_test(a_folder_that_cannot_be_written_only_misses)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

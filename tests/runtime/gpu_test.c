@@ -1,4 +1,5 @@
 // Compiling, caching and launching, on whichever devices and compilers this machine has.
+#include "driver.h"
 #include "plan.h"
 #include "support.h"
 
@@ -151,6 +152,27 @@ TEST(another_driver_misses_the_cache) {
     km_device_close(device);
 }
 
+TEST(other_options_of_a_compiler_miss_the_cache) {
+    km_device *device;
+    assert_ok(km_device_open_offline(KM_HIP, "sm_80",
+                                     &(km_device_options){.cache_folder = "options"}, &device));
+    const km_plan_options never = {.never_compile = true};
+    km_plan *plan = plan_of(device, QUERY, "c=3 in=4x5", NULL);
+    km_status status = km_plan_prepare(plan);
+    km_plan_destroy(plan);
+    if (status == KM_OK) {
+        km_plan_destroy(plan_of(device, QUERY, "c=3 in=4x5", &never));
+        const char **options = device->backend->compiler->options, *kept = options[0];
+        options[0] = "--std=c++20";
+        status = km_plan_create(&toy, device, QUERY, "c=3 in=4x5", &never, &plan);
+        options[0] = kept;
+    }
+    km_device_close(device);
+    if (status == KM_NO_DEVICE)
+        skip();
+    assert_fails(status, KM_UNSUPPORTED, "would have to be compiled");
+}
+
 // The entry keeps its key and a right hash, so only the driver can tell.
 static void spoil_entry(const km_file_entry *file, void *count) {
     km_text bytes = {0};
@@ -261,18 +283,5 @@ TEST(binaries_from_the_build_serve_any_open_size) {
 int main(int count, char *arguments[]) {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(opencl_shares_caches_and_runs_kernels),
-        cmocka_unit_test(hip_shares_caches_and_runs_kernels),
-        cmocka_unit_test(a_wrapped_context_outlives_its_owner),
-        cmocka_unit_test(another_driver_misses_the_cache),
-        cmocka_unit_test(a_binary_that_does_not_load_is_compiled_again),
-        cmocka_unit_test(other_source_misses_the_cache),
-        cmocka_unit_test(joined_source_compiles_as_opencl),
-        cmocka_unit_test(joined_source_compiles_with_nvrtc),
-        cmocka_unit_test(joined_source_compiles_with_hiprtc),
-        cmocka_unit_test(offline_devices),
-        cmocka_unit_test(pins_bake_what_their_open_keys_leave_fixed),
-        cmocka_unit_test(binaries_from_the_build_serve_any_open_size)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

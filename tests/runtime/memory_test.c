@@ -153,8 +153,5 @@ TEST(a_run_allocates_nothing) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(planning_and_tuning), cmocka_unit_test(compiling),
-        cmocka_unit_test(compiling_on_opencl), cmocka_unit_test(a_run_allocates_nothing)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

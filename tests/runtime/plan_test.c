@@ -194,16 +194,5 @@ TEST(a_forked_child_runs_plans) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_cheapest_offer_within_the_options_wins),
-        cmocka_unit_test(candidates_come_cheapest_first_and_refusals_last),
-        cmocka_unit_test(unaligned_tensors_take_other_steps),
-        cmocka_unit_test(packed_constants_serve_until_packing_stops),
-        cmocka_unit_test(an_empty_output_runs_nothing),
-        cmocka_unit_test(only_shared_elements_are_refused),
-        cmocka_unit_test(overlap_agrees_with_marking_every_byte),
-        cmocka_unit_test(the_callers_parallel_for_replaces_openmp),
-        cmocka_unit_test(threads_create_and_share_plans),
-        cmocka_unit_test(a_forked_child_runs_plans)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

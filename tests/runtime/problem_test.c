@@ -192,15 +192,5 @@ TEST(files_as_people_save_them) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(spellings_share_one_canonical_form),
-        cmocka_unit_test(numbers_ignore_the_locale),
-        cmocka_unit_test(errors_name_the_word_and_the_choices),
-        cmocka_unit_test(limits),
-        cmocka_unit_test(post_steps_add_tensors),
-        cmocka_unit_test(tolerances),
-        cmocka_unit_test(the_reference_applies_post_and_rounds_integers),
-        cmocka_unit_test(a_struct_is_checked_and_copied),
-        cmocka_unit_test(files_as_people_save_them)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

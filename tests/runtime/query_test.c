@@ -58,10 +58,5 @@ TEST(another_interface_version_is_refused) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(wildcards_alternatives_and_aliases),
-                                       cmocka_unit_test(errors_name_the_field_and_its_values),
-                                       cmocka_unit_test(a_plan_needs_one_op_layout_and_type),
-                                       cmocka_unit_test(the_target_defaults_to_c),
-                                       cmocka_unit_test(another_interface_version_is_refused)};
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    return RUN_TESTS(set_up, tear_down);
 }

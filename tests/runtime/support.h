@@ -2,19 +2,13 @@
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
+#include "../unit.h"
 #include "toy.h"
 
-#define TEST(name) static void name(__attribute__((unused)) void **state)
 #define COUNT(array) (sizeof(array) / sizeof((array)[0]))
 #define assert_ok(call) expect_status((call), KM_OK, "", __FILE__, __LINE__)
 #define assert_fails(call, status, words) expect_status((call), status, words, __FILE__, __LINE__)

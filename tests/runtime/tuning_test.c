@@ -91,7 +91,7 @@ static km_status write_empty_table(const char *path) {
 }
 
 static bool fail_to_write(void) {
-    return write_empty_table("kept") == KM_INVALID;
+    return write_empty_table("kept") == KM_DEVICE_FAILED;
 }
 
 TEST(a_file_is_replaced_whole_or_not_at_all) {
@@ -109,10 +109,5 @@ TEST(a_file_is_replaced_whole_or_not_at_all) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_table_is_sorted_and_keeps_the_latest_entry),
-        cmocka_unit_test(an_entry_counts_while_its_setting_is_offered),
-        cmocka_unit_test(a_file_is_replaced_whole_or_not_at_all),
-        cmocka_unit_test(bad_files_name_the_line)};
-    return cmocka_run_group_tests(tests, name_device, tear_down);
+    return RUN_TESTS(name_device, tear_down);
 }

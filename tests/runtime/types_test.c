@@ -72,14 +72,10 @@ TEST(names) {
     assert_string_equal(km_type_name(type), "FP8_FNUZ");
     assert_ok(km_target_from_name("OpenCL", &target));
     assert_int_equal(target, KM_OPENCL);
-    assert_fails(km_type_from_name("half\n", &type), KM_INVALID, "'half '; valid types: FP32, ");
+    assert_fails(km_type_from_name("ha\nlf", &type), KM_INVALID, "'ha lf'; valid types: FP32, ");
     assert_fails(km_target_from_name("cuda", &target), KM_INVALID, "c, hip, opencl");
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(known_codes), cmocka_unit_test(every_code_returns_and_ties_go_to_even),
-        cmocka_unit_test(stores_saturate),
-        cmocka_unit_test(many_elements_convert_as_single_ones_do), cmocka_unit_test(names)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return RUN_TESTS(NULL, NULL);
 }
