@@ -180,7 +180,8 @@ static void compile_for(compilation *all, const char *arch) {
         km_device_open_offline(KM_HIP, arch, &(km_device_options){.no_cache = true}, &all->device));
     for (int i = 0; i < KERNMILL_CATALOG.pin_count; i++) {
         all->pin = &KERNMILL_CATALOG.pins[i];
-        all->pin_served = all->pin_matched = all->family[0] = false;
+        all->pin_served = all->pin_matched = false;
+        all->family[0] = '\0';
         require(km_catalog_list(&KERNMILL_CATALOG, all->pin->query, compile_pin, all));
         if (all->pin_matched && !all->pin_served)
             require(KM_REJECT("the pin '%s' on %s: %s", all->pin->problem, arch, km_last_error()));
