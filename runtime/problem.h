@@ -5,7 +5,7 @@
 #include "base.h"
 
 // In a pin, what stands for `*`: this for a whole number, NaN for a real one, -1 for a choice, and
-// a count of -1 for a list of any length.
+// a count of -1 for a list of any length. The first two also mark a struct's unset keys.
 #define KM_OPEN_VALUE INT64_MIN
 
 // Both give the op's struct, checked, with defaults filled in and per-axis values repeated.

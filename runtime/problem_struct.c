@@ -22,8 +22,8 @@ km_status km_reject_missing_key(const km_op *op, const km_key *key) {
 }
 
 static km_status check_integer(const subject *p, const km_key *key, int64_t value) {
-    if (p->is_pin && value == KM_OPEN_VALUE)
-        return KM_OK;
+    if (value == KM_OPEN_VALUE)
+        return p->is_pin ? KM_OK : km_reject_missing_key(p->op, key);
     if (value < key->minimum)
         return KM_REJECT("%s: %lld is below the minimum of %lld", key->name, (long long)value,
                          (long long)key->minimum);
@@ -68,7 +68,7 @@ static km_status check_key(const subject *p, const km_key *key) {
     case KM_INTEGER_KEY:
         return check_integer(p, key, *(int64_t *)field);
     case KM_REAL_KEY:
-        return p->is_pin || !isnan(*(double *)field) ? KM_OK : KM_REJECT("%s is NaN", key->name);
+        return p->is_pin || !isnan(*(double *)field) ? KM_OK : km_reject_missing_key(p->op, key);
     case KM_CHOICE_KEY:
         return p->is_pin ? KM_OK : check_choice(key, *(int *)field);
     case KM_SIZES_PAIR_KEY:

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import functools
 import math
+import re
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
@@ -96,6 +97,8 @@ def bind(
     out = forms[request.inputs]
     out_type = options.out_type or (out and out[1]) or type
     problem = f"{request.problem} post={options.post} out={out_type} {options.keys}"
+    if given_view := re.search(r"\S*(strides|plane)=", problem, re.IGNORECASE):
+        raise ValueError(f"keys cannot hold {given_view[0]}: pass an array's view, or use a Plan")
     make_plan = functools.partial(
         Plan,
         f"{request.name}/{type}",

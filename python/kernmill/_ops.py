@@ -2,7 +2,6 @@
 
 import functools
 import operator
-import re
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
@@ -39,8 +38,6 @@ def _task(
     if unknown:
         valid = ", ".join(Common.__annotations__)
         raise TypeError(f"unexpected keyword {min(unknown)!r}; every op takes {valid}")
-    if view := re.search(r"\S*(strides|plane)=", keys, re.IGNORECASE):
-        raise ValueError(f"keys cannot hold {view[0]}: pass a view of an array, or use a Plan")
     post = "".join((post or "").split())
     if has_bias and "bias" not in post.lower().split(","):
         post = f"bias,{post}".rstrip(",")

@@ -196,7 +196,7 @@ X, W = normal(1, 4, 5, 5), normal(2, 4, 3, 3)
         (lambda: kernmill.conv(X, W, post=["relu"]), TypeError, "one string"),
         (lambda: kernmill.conv(X, W, post="add", operands=X), TypeError, "a list of arrays"),
         (lambda: kernmill.gemm(X[0], X[0], keys="plane=1:99"), ValueError, "cannot hold plane="),
-        (lambda: kernmill.reduce(X, keys="y.strides=1"), ValueError, "cannot hold y.strides="),
+        (lambda: kernmill.reduce(X, fn="sum y.strides=1"), ValueError, "cannot hold y.strides="),
         (lambda: kernmill.conv(X, W, pad=1), TypeError, "unexpected keyword 'pad'"),
         (lambda: kernmill.conv(X, normal(4, 4, 1, 1), out=X), ValueError, "overlaps x"),
         (

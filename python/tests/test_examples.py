@@ -45,18 +45,8 @@ def test_denoise(tmp_path, target):
     weights, output = tmp_path / "weights", tmp_path / "output.png"
     model.write(weights)
     (noisy, albedo, normal), images = random_images(tmp_path, 3, 30, 41)
-    run(
-        "denoise",
-        weights,
-        noisy,
-        output,
-        "--albedo",
-        albedo,
-        "--normal",
-        normal,
-        "--target",
-        target,
-    )
+    options = "--albedo", albedo, "--normal", normal, "--target", target
+    run("denoise", weights, noisy, output, *options)
     padded = torch.nn.functional.pad(images.flatten(0, 1), (0, 7, 0, 2))
     expected = (255 * model(padded[None])[0, :, :30, :41]).clamp(0, 255).detach().movedim(0, -1)
     assert expected.std() > 10
@@ -67,7 +57,7 @@ def test_denoise(tmp_path, target):
 
 def test_upsample():
     for target in "c", "opencl":
-        assert "FAIL" not in run(
+        assert " 0 failed" in run(
             "denoise_kernmill", "check", f"upsample/*/FP32/{target}", "--edges"
         )
 

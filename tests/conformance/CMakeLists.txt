@@ -14,24 +14,23 @@ target_compile_definitions(conformance_harness PRIVATE FULL_CATALOG=${full_catal
 add_executable(random_problems random_problems.c)
 target_link_libraries(random_problems PRIVATE kernmill::cli)
 
-foreach(topic reported stores sums adjoint)
-  add_executable(test_${topic} test_${topic}.c)
-  target_link_libraries(test_${topic} PRIVATE conformance_harness)
-  set_target_properties(test_${topic} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
-  foreach(target c hip opencl)
-    kernmill_test(${topic}.${target} COMMAND test_${topic} ${target})
+# examples(NAME SOURCE TARGET...): the program test_NAME, and a test of it on each target.
+function(examples name source)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE conformance_harness)
+  set_target_properties(test_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
+  foreach(target ${ARGN})
+    kernmill_test(${name}.${target} COMMAND test_${name} ${target})
   endforeach()
-endforeach()
+endfunction()
 
-add_executable(test_offsets test_offsets.c)
-# Linked like this, a program takes subnormal floats for zero, as many users' programs do.
-add_executable(test_flushed_stores test_stores.c)
-target_link_options(test_flushed_stores PRIVATE -ffast-math)
-foreach(topic offsets flushed_stores)
-  target_link_libraries(test_${topic} PRIVATE conformance_harness)
-  set_target_properties(test_${topic} PROPERTIES RUNTIME_OUTPUT_DIRECTORY .)
-  kernmill_test(${topic}.c COMMAND test_${topic} c)
+foreach(topic reported stores sums adjoint)
+  examples(${topic} test_${topic}.c c hip opencl)
 endforeach()
+examples(offsets test_offsets.c c)
+# Linked like this, a program takes subnormal floats for zero, as many users' programs do.
+examples(flushed_stores test_stores.c c)
+target_link_options(test_flushed_stores PRIVATE -ffast-math)
 
 # sweep(NAME QUERY PROBLEMS [OPTION]... [ENV NAME=VALUE...]); see sweep.sh.
 function(sweep name)
@@ -118,7 +117,8 @@ sweep(wide_mix.portable conv_fwd/NHWGC/FP32/c/winograd "g=16 c=4 k=4 in=16x16 fi
 # Samples for OpenCL on a CPU, where each kernel takes about a second to compile.
 sweep(sample.edges.opencl "*/*/*/opencl" --edges --rotate --sample 1)
 sweep(sample.onednn.opencl "conv_*/*/*/opencl" "${KERNMILL_SUITES}/onednn-conv.txt" --rotate --sample 4)
-sweep(in_place.conv.opencl "conv_*/*/*/opencl" "n=2 g=2 c=8 k=8 in=6x7 filter=3 post=add" --rotate --views)
+sweep(in_place.conv.opencl "conv_*/*/*/opencl" "n=2 g=2 c=8 k=8 in=6x7 filter=3 post=add" --rotate --views --misalign)
+sweep(in_place.reduce.opencl "reduce/*/*/opencl" "shape=5x70x8 axes=1 post=add" --rotate --misalign)
 sweep(in_place.gemm.opencl "gemm/*/*/opencl" "m=9 n=20 k=17 beta=1" --rotate --misalign)
 find_program(OCLGRIND oclgrind)
 if(OCLGRIND)

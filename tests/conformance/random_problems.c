@@ -33,34 +33,13 @@ static void print_sizes(const char *prefix, const int sizes[], int count) {
 }
 
 static void print_post(bool channels) {
-    static const char *const steps[] = {"bias",
-                                        "bias,relu",
-                                        "mul@channel",
-                                        "add@channel",
-                                        "prelu@channel", // need channels
-                                        "relu",
-                                        "add",
-                                        "sub",
-                                        "mul",
-                                        "max",
-                                        "min",
-                                        "prelu",
-                                        "mul@scalar",
-                                        "max@scalar",
-                                        "scale:0.125",
-                                        "lrelu:0.1",
-                                        "elu:0.7",
-                                        "softrelu",
-                                        "sigmoid",
-                                        "linear:0.01:3",
-                                        "silu",
-                                        "tanh",
-                                        "gelu",
-                                        "hardswish",
-                                        "clamp:-2:5",
-                                        "abs",
-                                        "tanh,square",
-                                        "abs,linear:1:1,sqrt"};
+    // clang-format off
+    static const char *const steps[] = {
+        "bias", "bias,relu", "mul@channel", "add@channel", "prelu@channel", // these need channels
+        "relu", "add", "sub", "mul", "max", "min", "prelu", "mul@scalar", "max@scalar", "scale:0.125",
+        "lrelu:0.1", "elu:0.7", "softrelu", "sigmoid", "linear:0.01:3", "silu", "tanh", "gelu",
+        "hardswish", "clamp:-2:5", "abs", "tanh,square", "abs,linear:1:1,sqrt"};
+    // clang-format on
     size_t first = channels ? 0 : 5;
     for (int i = 0, count = ANY_OF(0, 0, 0, 1, 1, 2, 3); i < count; i++) {
         size_t span = channels && i == 0 && one_in(2) ? 2 : COUNT_OF(steps) - first;
@@ -139,15 +118,17 @@ static bool print_gemm(void) {
 }
 
 static bool print_reduce(void) {
-    static const char *const functions[] = {"sum",
-                                            "mean",
-                                            "max",
-                                            "min",
-                                            "mul",
-                                            "norm_lp_max",
-                                            "norm_lp_sum",
-                                            "norm_lp_power_p_max",
-                                            "norm_lp_power_p_sum"};
+    static const char *const functions[] = {
+        "sum",
+        "mean",
+        "max",
+        "min",
+        "mul",
+        "norm_lp_max",
+        "norm_lp_sum",
+        "norm_lp_power_p_max",
+        "norm_lp_power_p_sum",
+    };
     int rank = one_in(4) ? 1 + below(KM_MAX_RANK) : 1 + below(3), shape[KM_MAX_RANK];
     double elements = 1;
     for (int i = 0; i < rank; i++)

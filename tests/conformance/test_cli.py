@@ -66,27 +66,14 @@ def test_source_needs_no_device(kernmill):
     assert "#include" not in source
 
 
-@pytest.mark.parametrize(
-    "x",
-    [
-        X.astype(np.float16),
-        X.astype(np.float32),
-        X.astype(">f4"),
-        X.astype(">i2"),
-        X.astype(np.int64),
-        np.asfortranarray(X),
-        np.asfortranarray(X.reshape(1, 5, 6, 6)),
-    ],
-    ids=[
-        "half",
-        "single",
-        "big-endian",
-        "big-endian-integer",
-        "integer",
-        "fortran",
-        "merged-fortran",
-    ],
-)
+FORMS = {
+    **{dtype: X.astype(dtype) for dtype in ("f2", "f4", ">f4", ">i2", "i8")},
+    "fortran": np.asfortranarray(X),
+    "merged-fortran": np.asfortranarray(X.reshape(1, 5, 6, 6)),
+}
+
+
+@pytest.mark.parametrize("x", FORMS.values(), ids=FORMS)
 def test_each_form_of_a_file_gives_the_same_result(kernmill, x):
     y = kernmill.compute(CONV, LAYER, "y", x=x, w=W.reshape(8, 1, 1, 3))
     assert y.dtype == np.float32

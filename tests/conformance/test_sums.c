@@ -7,6 +7,7 @@ CONSTANT_RULE(wrapped_sum, 70000.0 * 255 * 127 - 0x1p32)
 CONSTANT_RULE(largest_code, 255)
 CONSTANT_RULE(exact_biased_sum, 1000000001 + 72)
 CONSTANT_RULE(bias_of_two, 2)
+CONSTANT_RULE(about_a_third, 0x1.554p-2)
 CONSTANT_RULE(nearly_largest, 0x1.8p127)
 CONSTANT_RULE(tiny_values, 0x1p-100)
 CONSTANT_RULE(tiny_norm, 0x1p-95)
@@ -148,6 +149,8 @@ static const example examples[] = {
     {"long_filter", "conv_fwd/NWGC,NGCW/FP32", "c=30000 k=3 in=18 filter=16", positive_noise,
      .rounded = true},
     {"long_reduction", "reduce/*/FP32", "shape=2x3000000 axes=1", positive_noise, .rounded = true},
+    {"long_sum_of_1e8_terms", "reduce/*/FP16", "shape=100000000 axes=0 fn=mean out=FP32",
+     about_a_third, about_a_third, .rounded = true},
     {"mean_outgrows_its_sum", "reduce/*/FP32,BF16", "shape=3000x3 axes=0 fn=mean", nearly_largest,
      nearly_largest, .rounded = true},
     {"norm_of_huge_values", "reduce/*/FP32,BF16", "shape=5x1024 axes=1 fn=norm_lp_max", huge_values,

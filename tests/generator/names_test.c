@@ -1,8 +1,8 @@
-// The enums that all catalogs share, to and from strings.
+// A catalog's header: its structs, and the enums that all catalogs share.
 #include <string.h>
 
 #include "../unit.h"
-#include "kernmill_names.h"
+#include "kernmill_catalog.h"
 
 TEST(directions_have_two_spellings) {
     assert_string_equal(km_direction_name(KM_FORWARD), "Forward");
@@ -33,6 +33,20 @@ TEST(unknown_names_list_the_known) {
     assert_non_null(strstr(km_last_error(), "GNHWC_GKYXC_GNHWK"));
     assert_int_equal(layout, KM_LAYOUT_NT);
     assert_null(km_layout_name(KM_LAYOUT_COUNT));
+}
+
+TEST(a_struct_needs_its_required_keys) {
+    km_device *cpu;
+    km_plan *plan;
+    km_conv_problem conv = KM_CONV_PROBLEM;
+    conv.k = 1;
+    conv.in = conv.filter = (km_list){2, {3, 3}};
+    assert_int_equal(km_device_open(KM_C, 0, NULL, &cpu), KM_OK);
+    assert_int_equal(km_plan_create_typed(&kernmill_catalog, cpu, "conv_fwd/NHWGC/FP32",
+                                          &conv.common, NULL, &plan),
+                     KM_INVALID);
+    assert_non_null(strstr(km_last_error(), "needs a value for 'c'"));
+    km_device_close(cpu);
 }
 
 int main(void) {

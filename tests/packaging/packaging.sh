@@ -66,6 +66,16 @@ test_pkg_config_and_the_shared_library() {
         "$(nm -D --defined-only --format=just-symbols "$LD_LIBRARY_PATH/libkernmill.so" | sort)"
 }
 
+# So threads can share any plan, a run allocates nothing, and the library never prints or exits.
+test_no_state_and_no_side_effects() {
+    local catalog=$BINARY_FOLDER/lib/libkernmill_catalog.a loud='printf|fprintf|puts|fputs|fwrite|perror|_?exit|abort'
+    nm -u --format=just-symbols "$catalog" >kernel_calls
+    nm -u --format=just-symbols "$BINARY_FOLDER/lib/libkernmill.a" >runtime_calls
+    expect_text km_offer kernel_calls
+    expect_equal "" "$(grep -xE "$loud|(m|c|re|aligned_)alloc|posix_memalign|mmap" kernel_calls; grep -xE "$loud" runtime_calls)"
+    expect_equal "" "$(size -A "$catalog" | awk '/^\.t?(data|bss)/ && !/\.rel\.ro/ && $2 > 0')"
+}
+
 # The objects that a build compiles.
 rebuilt() {
     cmake --build out | grep -oP 'Building C object \S*/\K\w+(?=\.c\.o)' | sort | paste -sd' ' || true
