@@ -192,6 +192,11 @@ km_status km_job_describe(km_job *job) {
     KM_TRY(check_zero_point("out_zero", job->out_zero, job->out));
     KM_TRY(km_post_parse(job, common->post));
     KM_TRY(job->op->describe(job));
+    int output = 0;
+    while (output < job->tensor_count && job->tensors[output].role != KM_OUTPUT)
+        output++;
+    if (output == job->tensor_count)
+        return KM_REJECT("%s: its describe adds no KM_OUTPUT", job->op->name);
     if (job->post_output < 0 && job->post_count > 0)
         return KM_REJECT("post: %s takes no post steps", job->op->name);
     return check_views(job);

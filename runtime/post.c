@@ -135,8 +135,13 @@ km_status km_set_post_output(km_job *job, int tensor, const char *channel_axes) 
     static const char *const names[KM_MAX_POST_STEPS] = {"p0",  "p1",  "p2",  "p3", "p4",  "p5",
                                                          "p6",  "p7",  "p8",  "p9", "p10", "p11",
                                                          "p12", "p13", "p14", "p15"};
-    if (tensor < 0 || tensor >= job->tensor_count || job->post_output >= 0)
-        return KM_REJECT("%s: one of its tensors takes post, and is named once", job->op->name);
+    if (tensor < 0 || tensor >= job->tensor_count || job->tensors[tensor].role != KM_OUTPUT ||
+        job->post_output >= 0)
+        return KM_REJECT("%s: km_set_post_output takes the index of a KM_OUTPUT, once",
+                         job->op->name);
+    if (channel_axes[strspn(channel_axes, job->tensors[tensor].axes)])
+        return KM_REJECT("%s: the channel axes %s are not among %s", job->op->name, channel_axes,
+                         job->tensors[tensor].axes);
     job->post_output = tensor;
     snprintf(job->channel_axes, sizeof job->channel_axes, "%s", channel_axes);
     km_post_step *end = job->post + job->post_count;

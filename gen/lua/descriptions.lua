@@ -50,7 +50,12 @@ descriptions.key_kinds = { "integer", "real", "sizes", "list", "sizes_pair", "ch
 
 local list, optional, text, identifier = schema.list, schema.optional, schema.text, schema.identifier
 local lower_name = schema.matching("a name of small letters, digits and _", "^%l[%l%d_]*$")
+-- A key is a word of problems, and a member of a struct in C and C++.
 local reserved_keys = " common math out out_zero post round zero "
+    .. "and auto bool break case catch char class const continue default delete do double else enum explicit export "
+    .. "extern false float for friend goto if inline int long mutable namespace new not operator or private protected "
+    .. "public register restrict return short signed sizeof static struct switch template this throw true try typedef "
+    .. "typename union unsigned using virtual void volatile while xor "
 
 ---@return string[] names in the order of km_type
 function descriptions.types()
@@ -102,7 +107,7 @@ local function check_keys(op)
     local seen = {}
     for i, key in ipairs(op.keys) do
         local taken = seen[key.name] or reserved_keys:find(" " .. key.name .. " ")
-        local fault = taken and ("name '%s' is taken"):format(key.name)
+        local fault = taken and ("name '%s' is taken, by another key or by C or C++"):format(key.name)
             or (key.kind == "choice") ~= (key.choices ~= nil) and 'choices goes with kind = "choice", and only that'
             or key.per_axis and not op.rank_key and "per_axis needs the op's rank_key"
         if fault then

@@ -139,6 +139,7 @@ test_bad_descriptions_name_the_field() {
     refuses_edit op.lua 's/interface = 1/interface = 2/' "op.interface must be one of 1, not 2"
     refuses_edit op.lua 's/"real"/"float"/' "op.keys[3].kind must be one of integer, real"
     refuses_edit op.lua 's/"gain", kind/"post", kind/' "op.keys[3].name 'post' is taken"
+    refuses_edit op.lua 's/"gain", kind/"class", kind/' "op.keys[3].name 'class' is taken"
     refuses_edit op.lua 's/"0.25"/"much"/' "op.keys: the default of"
     refuses_edit op.lua 's/rank_key = "size"/rank_key = "gain"/' "op.rank_key 'gain' must name"
     refuses_edit op.lua 's/types =/typs =/' "op.typs is not a field"

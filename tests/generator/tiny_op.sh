@@ -22,7 +22,7 @@ END
     put "$1/ops/tiny/op.c.in" <<'END'
 #include "catalog.h"
 #include "kernmill_op.h"
-km_status kmc_tiny_describe(km_job *job) { return job->post_count ? km_invalid("no post") : KM_OK; }
+km_status kmc_tiny_describe(km_job *job) { return km_add_tensor(job, &(km_tensor){.name = "y", .role = KM_OUTPUT}); }
 km_expected kmc_tiny_reference(const km_job *j, const void *const t[], int o, const int64_t at[]) {
     return (km_expected){j && t && o && at, 0};
 }

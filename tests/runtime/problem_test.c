@@ -114,6 +114,26 @@ TEST(post_steps_add_tensors) {
     km_plan_destroy(plan);
 }
 
+static km_status describe_wrongly(km_job *job) {
+    const toy_problem *p = job->problem;
+    const km_tensor tensor = {.name = "y", .role = p->c < 3 ? KM_INPUT : KM_OUTPUT, .axes = "C"};
+    assert_ok(km_add_tensor(job, &tensor));
+    return p->c == 1 ? KM_OK : km_set_post_output(job, 0, "K");
+}
+
+TEST(an_ops_own_mistakes_are_named) {
+    km_op op = toy.ops[0];
+    op.describe = describe_wrongly;
+    const km_catalog wrong = {KM_TEMPLATE_INTERFACE, &op, .op_count = 1};
+    const char *cases[][2] = {{"c=1 in=1x1", "adds no KM_OUTPUT"},
+                              {"c=2 in=1x1", "the index of a KM_OUTPUT"},
+                              {"c=3 in=1x1", "channel axes K are not among C"}};
+    km_plan *plan;
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_fails(km_plan_create(&wrong, cpu, IMAGE, cases[i][0], NULL, &plan), KM_INVALID,
+                     cases[i][1]);
+}
+
 TEST(tolerances) {
     const struct {
         const char *query, *problem;
