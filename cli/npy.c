@@ -206,7 +206,7 @@ void npy_encode(const km_tensor *tensor, void **elements, npy_header *header, km
     for (int axis = 0; axis < tensor->rank; axis++)
         text = extend(text, "%" PRId64 ", ", tensor->shape[axis]);
     text = extend(text, "), }");
-    // Every header has one size, which keeps the data aligned and has room for any shape.
+    // One size keeps the data aligned, and has room for any shape within the limit of 2^48 bytes.
     int length = sizeof header->text - MAGIC_BYTES - 4;
     snprintf(header->text, sizeof header->text, "%s%c%c%c%c%-*s", magic, 1, 0, length, 0,
              length - 1, text);

@@ -26,7 +26,7 @@ bool npy_holds(const npy_array *array, km_type type);
 void *npy_convert(const npy_array *array, km_type type, npy_misfit *misfit);
 
 typedef struct npy_header {
-    char text[256];
+    char text[128];
 } npy_header;
 
 // Gives the two parts of a dense tensor's file. Elements of a type that NumPy lacks are freed, and

@@ -40,7 +40,7 @@ static void add_values(km_text *text, const km_key *key, int count, int sample, 
         km_text_add(text, km_choice_at(key->choices, next_pick(sample, seed) % choices));
         return;
     }
-    for (int axis = 0; axis < km_max(count, 1); axis++) {
+    for (int axis = 0; axis < count; axis++) {
         int pick = next_pick(sample, seed);
         km_text_print(text, axis ? "x%d" : "%d",
                       key->fallback ? numbers[pick % KM_COUNT(numbers)]
@@ -64,9 +64,10 @@ km_status print_sample(km_text *text, const km_pin *pin, const km_instance *inst
         km_split(&value, '=', &name);
         const km_key *key = find_key(op_of(instance), name);
         bool whole_list = key && key->kind == KM_SIZES_KEY && value.size == 1;
+        int rank = instance->rank ? instance->rank : 1 + sample % KM_MAX_RANK;
         for (const char *at = word.at; at < word.at + word.size; at++) {
             if (*at == '*' && key)
-                add_values(text, key, whole_list ? instance->rank : 1, sample, &seed);
+                add_values(text, key, whole_list ? rank : 1, sample, &seed);
             else
                 km_text_add(text, (km_span){at, 1});
         }

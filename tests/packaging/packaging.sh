@@ -136,7 +136,10 @@ test_an_invalid_pin_stops_the_build() {
         expect_text "the pin 'c=1 k=1 $problem' of $query: " log
         expect_text "$cause" log
     done
+    # These suit few of the values that stand in for open ones, or none.
     write_ahead_app "" $query "c=1 k=1 in=*x* filter=5000"
+    build app
+    write_ahead_app "" reduce/ROW/FP32/opencl "shape=* axes=0,7"
     build app
 }
 
