@@ -46,6 +46,18 @@ local gather_edges = {
     "g=2 c=16 k=16 in=5x9 filter=3x2 stride=2x1 pad=1",
 }
 
+local shuffle_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=3 c=2 k=3 in=5x6x7 filter=3x2x3 stride=1x2x3 dilation=2x1x2 pad=2",
+    "n=7 g=2 c=5 k=3 in=4x301 filter=2x3 stride=3 pad=1", -- short cells on two axes; the last words lack planes
+    "n=5 g=37 c=3 k=3 in=5x4 filter=4x2 stride=3x1 pad=1", -- the last cell lacks groups
+    "n=9 g=5 c=2 k=6 in=2x2 filter=2x2", -- cells of several groups or images, whose channels wrap
+    "n=3 c=12 k=1 in=7x40 filter=3x3 stride=3 pad=1", -- an output in several lanes
+    "n=2 g=40 c=1 k=2 in=9x70 filter=1x1 stride=2x3 pad=2x0", -- inputs that are skipped, and blank vectors
+    "n=6 g=2 c=2 k=2 in=150x130 filter=2x2 pad=1", -- boxes inside the image and at each edge
+    "g=48 c=3 k=3 in=6x9 filter=5x5 stride=4", -- a full table, so a smaller cell
+}
+
 local winograd_edges = {
     "g=17 c=1 k=1 in=9x11 filter=2x5 pad=1x6:2x0",
     "n=2 g=5 c=2 k=2 in=4x9x35 filter=1x3x3 pad=1", -- two batches of tiles
@@ -125,6 +137,12 @@ return {
         types = { "BF16", "I8", "U8" },
         knobs = { "wide", "kilobytes" },
         edges = dot_edges,
+    }),
+    narrow("shuffle", {
+        name = "shuffle",
+        summary = "a vector of outputs as they lie in memory; a table permutes bytes of the input into place",
+        knobs = { "axis", "extent", "fold", "woven" },
+        edges = shuffle_edges,
     }),
     narrow("winograd", {
         name = "winograd_narrow",
