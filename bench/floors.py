@@ -11,7 +11,7 @@ from peers import attempt
 
 # The type whose peak rate stands for one that the peer's hardware or library lacks.
 STAND_INS = {
-    "c": {"FP16": "FP32", "FP8": "FP32", "FP8_FNUZ": "FP32", "I8": "U8"},
+    "c": {"FP16": "FP32", "FP8": "BF16", "FP8_FNUZ": "BF16", "I8": "U8"},
     "hip": {"FP8_FNUZ": "FP16", "U8": "I8"},
     "opencl": dict.fromkeys(TYPE_BYTES, "FP32"),
 }
