@@ -21,7 +21,7 @@ from pathlib import Path
 from typing import Any
 
 from cases import Case, Timer
-from floors import Floors
+from floors import Figures, Floors
 from ours import Kernmill, Row, add_options, to_case
 from peers import MAIN_PEERS, PEERS, attempt, open_peer
 from results import COLUMNS, HEADING, Result, read_results, summarize, tsv_row
@@ -85,7 +85,7 @@ class Comparison:
         self.peer_name = arguments.peer or MAIN_PEERS[target]
         self.alternating = target == "c" and self.peer_name != "none"
         main = "pytorch" if self.peer_name == "pytorch" else MAIN_PEERS[target]
-        self.floors = Floors(functools.partial(self.open, main), arguments.floors)
+        self.floors = Floors(functools.partial(self.open, main), Figures(arguments.floors))
         earlier = read_results(arguments.reuse) if arguments.reuse else []
         self.earlier = {(r.instance.rsplit("/", 1)[0], r.problem): r for r in earlier}
 

@@ -20,7 +20,7 @@ from typing import TypeVar
 
 import unlisted
 from cases import Case
-from floors import Floors
+from floors import Figures, Floors
 from ours import Kernmill, Row, add_options, to_case
 from peers import MAIN_PEERS, open_peer
 from results import mean
@@ -67,8 +67,10 @@ def kind(case: Case) -> str:
 
 
 class Ranking:
-    def __init__(self, ours: Kernmill, floors: Floors, workloads: Path, on_cpu: bool) -> None:
-        self.ours, self.floors, self.on_cpu = ours, floors, on_cpu
+    def __init__(
+        self, ours: Kernmill, floors: Floors, distances: Figures, workloads: Path, on_cpu: bool
+    ) -> None:
+        self.ours, self.floors, self.distances, self.on_cpu = ours, floors, distances, on_cpu
         self.workloads = workloads.read_text(encoding="utf-8-sig").splitlines()
 
     def distance(self, row: Row) -> float:
@@ -76,9 +78,9 @@ class Ranking:
 
     def excess(self, row: Row) -> float:
         case = to_case(row)
-        if kind(case) not in self.floors.known:
+        if kind(case) not in self.distances:
             self.time_workloads(case)
-        return self.distance(row) / self.floors.known[kind(case)]
+        return self.distance(row) / self.distances[kind(case)]
 
     def time_workloads(self, like: Case) -> None:
         layouts = WORKLOAD_LAYOUTS.get(like.op, LAST_AND_FIRST)
@@ -89,7 +91,7 @@ class Ranking:
             cases = [case for case in cases if case.operations < CPU_MOST_OPERATIONS]
         rows = self.ours.bench_lines(query, (case.line() for case in cases))
         kinds = grouped(self.retimed(rows, lambda _: True, 1), lambda row: kind(to_case(row)))
-        self.floors.keep({name: mean(map(self.distance, rows)) for name, rows in kinds.items()})
+        self.distances.keep({name: mean(map(self.distance, rows)) for name, rows in kinds.items()})
 
     def retimed(
         self, rows: list[Row], is_doubtful: Callable[[Row], bool], rounds: int
@@ -131,7 +133,8 @@ def main() -> int:
     op, _, _, target, *_ = arguments.query.split("/")
     ours = Kernmill(arguments, ["--ms", "0.3", *options])
     yardstick = functools.partial(open_peer, MAIN_PEERS[target], arguments.threads, 10)
-    ranking = Ranking(ours, Floors(yardstick, arguments.floors), arguments.workloads, target == "c")
+    figures = Figures(arguments.floors)
+    ranking = Ranking(ours, Floors(yardstick, figures), figures, arguments.workloads, target == "c")
     problems = unlisted.lines(op, arguments.count, arguments.seed, ranking.on_cpu)
     lines = [line for line in problems if re.search(arguments.only, line)]
     rows = ours.bench_lines(arguments.query, lines, "--rotate", "--seed", str(arguments.seed))

@@ -18,24 +18,29 @@ STAND_INS = {
 PEAK_SIZES = {"c": 1024, "hip": 8192, "opencl": 2048}
 
 
-class Floors:
-    """Each figure is measured when it is first needed, and kept in `file` if there is one."""
+class Figures(dict[str, float]):
+    """Measurements by name, which are kept in `file` if there is one."""
 
-    def __init__(self, yardstick: Callable[[], Yardstick], file: Path | None) -> None:
-        self.yardstick, self.file = yardstick, file
-        self.known: dict[str, float] = (
-            json.loads(file.read_text()) if file and file.exists() else {}
-        )
-
-    def figure(self, name: str, measure: Callable[[], float]) -> float:
-        if name not in self.known:
-            self.keep({name: measure()})
-        return self.known[name]
+    def __init__(self, file: Path | None) -> None:
+        super().__init__(json.loads(file.read_text()) if file and file.exists() else {})
+        self.file = file
 
     def keep(self, figures: dict[str, float]) -> None:
-        self.known |= figures
+        self.update(figures)
         if self.file:
-            self.file.write_text(json.dumps(self.known, indent=1, sort_keys=True))
+            self.file.write_text(json.dumps(self, indent=1, sort_keys=True))
+
+    def find(self, name: str, measure: Callable[[], float]) -> float:
+        if name not in self:
+            self.keep({name: measure()})
+        return self[name]
+
+
+class Floors:
+    """Each rate is measured when it is first needed."""
+
+    def __init__(self, yardstick: Callable[[], Yardstick], rates: Figures) -> None:
+        self.yardstick, self.rates = yardstick, rates
 
     def operations_per_microsecond(self, case: Case) -> float:
         """The rate of a large product in the same type."""
@@ -51,16 +56,16 @@ class Floors:
                 timer = attempt(self.yardstick(), product, cleanup)
                 return 2 * size**3 / min(timer(), timer())
 
-        return self.figure(f"operations/us {type_name}{math_key}", measure)
+        return self.rates.find(f"operations/us {type_name}{math_key}", measure)
 
     def bytes_per_microsecond(self, case: Case) -> float:
         """A CPU's caches serve small problems, so its speed is measured for each size."""
         power = round(math.log2(max(case.bytes, 1 << 20))) if case.target == "c" else 26
         name = f"bytes/us 2^{power}"
-        return self.figure(name, lambda: self.yardstick().bytes_per_microsecond(2**power))
+        return self.rates.find(name, lambda: self.yardstick().bytes_per_microsecond(2**power))
 
     def microseconds(self, case: Case) -> float:
         moving = case.bytes / self.bytes_per_microsecond(case)
         computing = case.operations / self.operations_per_microsecond(case)
-        call = self.figure("us/call", lambda: self.yardstick().call_microseconds)
+        call = self.rates.find("us/call", lambda: self.yardstick().call_microseconds)
         return max(moving, computing) + call
