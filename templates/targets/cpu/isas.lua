@@ -14,7 +14,6 @@
 ---@field present string C that tells whether this CPU has it, given the levels before it
 ---@field dots table<string, string> C for `sum` plus the dot products of the words in `a` and `b`, by format
 ---@field store_bf16? string C that rounds `count` lanes of `v` and stores them at `to`; subnormal values become zero
----@field load_shorts? string C for `count` unsigned bytes at `from` as 16-bit lanes, where there are masks for it
 ---@field permutes_bytes? boolean whether any byte of a vector can move to any place
 ---@field signed_bytes? boolean whether its byte product takes `a` as signed, like `b`
 ---@field compact? boolean whether it is compiled for size, and left out of variants that exist only for speed
@@ -71,7 +70,6 @@ local isas = {
         present = x86_has("avx512f", "avx512bw", "avx512dq", "avx512vl"),
         dots = { short = "(vu)sum + (vu)_mm512_madd_epi16((__m512i)a, (__m512i)b)" },
         stand_in = not (catalog.parameters.fastest or catalog.parameters.isas) or nil,
-        load_shorts = "_mm512_cvtepu8_epi16(_mm256_maskz_loadu_epi8(_bzhi_u32(~0U, count), from))",
     },
     {
         name = "avx512_vnni",
