@@ -32,7 +32,7 @@ return {
         targets = { "c" },
         source = "ops/conv/cpu/direct/choose.c",
         entry = "conv_direct",
-        knobs = { "method", "pixels", "vectors", "parts", "bundle", "fold" },
+        knobs = { "method", "pixels", "parts", "bundle", "fold" },
         edges = direct_edges,
     },
     {

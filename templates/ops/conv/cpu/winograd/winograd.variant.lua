@@ -27,7 +27,7 @@ return {
         targets = { "c" },
         source = "ops/conv/cpu/winograd/convolve.c",
         entry = "conv_winograd",
-        knobs = { "z", "y", "x", "tiles", "vectors", "parts", "bundle", "fresh" },
+        knobs = { "z", "y", "x", "tiles", "parts", "bundle", "fresh" },
         edges = edges,
     },
     {
