@@ -25,6 +25,20 @@ static double tiny_by_huge(const point *at) {
     return ldexp(positive_noise(at), at->index == 0 ? -100 : 127);
 }
 
+// One input lies next to the subnormals, or deep among them.
+static double least_normal_first(const point *at) {
+    return ldexp(positive_noise(at), at->index == 0 ? -126 : 40);
+}
+
+static double subnormal_second(const point *at) {
+    return ldexp(positive_noise(at), at->index == 0 ? 60 : -141);
+}
+
+// Sums of up to 600 such products are still finite.
+static double large_factors(const point *at) {
+    return ldexp(positive_noise(at), 59);
+}
+
 static double large_bias(const point *at) {
     return is_named(at, "bias") ? 1000000001 : 1;
 }
@@ -128,6 +142,14 @@ static const example examples[] = {
     {"huge_inputs_in_small_groups", "conv_*/" BOTH_2D "/FP32,BF16",
      "n=2 g=16 c=2 k=2 in=9x10 filter=3 pad=1", huge_by_tiny, .rounded = true},
     {"huge_factors_meet_tiny_ones", "gemm/NN,NT/FP32,BF16", "m=70 n=72 k=64", huge_by_tiny,
+     .rounded = true},
+    {"least_inputs_keep_their_digits", "conv_*/" BOTH_2D "/FP32",
+     "n=2 g=2 c=32 k=32 in=9x10 filter=3 pad=1", least_normal_first, .rounded = true},
+    {"subnormal_factors_keep_their_digits", "gemm/*/FP32", "m=70 n=72 k=64", subnormal_second,
+     .rounded = true},
+    {"large_sums_stay_finite", "conv_*/" BOTH_2D "/FP32",
+     "n=2 c=32 k=24 in=9x10 filter=3 stride=2 pad=1", large_factors, .rounded = true},
+    {"large_products_stay_finite", "gemm/*/FP32", "batch=2 m=70 n=72 k=400", large_factors,
      .rounded = true},
     {"long_fp8_product", "gemm/NT/FP8", "m=65 n=72 k=8192 out=FP32", positive_noise,
      .rounded = true},

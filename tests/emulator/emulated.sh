@@ -77,8 +77,9 @@ test_depthwise_bands() {
     local data
     for data in "" "--data nonfinite"; do
         # shellcheck disable=SC2086 # data holds several words
-        check sm_90 conv_fwd,conv_bwd_data/NGCHW/FP8/hip/depthwise n=3 g=37 c=1 k=1 in=13x14 filter=5 pad=2 $data >log
-        expect_text matrix:1 log
+        check sm_90 conv_fwd,conv_bwd_data/NGCHW/FP8/hip/depthwise n=3 g=37 c=1 k=1 in=13x14 filter=5 pad=2 $data \
+            --knobs lanes:1,d:1,h:1,w:4,rolled:0,spread:0,across:2,spots:56,staged:2,splits:0,resident:8,matrix:1 >log
+        expect_text "2 passed" log
     done
 }
 

@@ -75,10 +75,6 @@ static void round_to_tf32(const ptx *instruction, uint64_t v[]) {
     v[0] = isnan(real(v[1])) ? 0x7fffe000 : (v[1] + 0x1000 - stays_even) & 0xffffe000;
 }
 
-static void least_magnitude(const ptx *instruction, uint64_t v[]) {
-    v[0] = encode(F32, fminf(fabsf(real(v[1])), fabsf(real(v[2])))) | ((v[1] ^ v[2]) & 0x80000000);
-}
-
 static void extreme_or_nan(const ptx *instruction, uint64_t v[]) {
     float a = real(v[1]), b = real(v[2]);
     float extreme = instruction->opcode[1] == 'a' ? fmaxf(a, b) : fminf(a, b);
@@ -141,7 +137,6 @@ static const struct {
     {"cvt.pack.sat.", 75, pack_bytes},
     {"cvt.rna.tf32.f32", 80, round_to_tf32},
     {"cvt.rn.tf32.f32", 90, round_to_tf32},
-    {"min.xorsign.abs.f32", 86, least_magnitude},
     {"max.NaN.f32", 80, extreme_or_nan},
     {"min.NaN.f32", 80, extreme_or_nan},
     {"mul.rn.f16x2", 53, multiply_halves},

@@ -4,6 +4,7 @@
 #define EMULATED_STATIC_SHARED_BYTES 0
 #define __device__
 #define __global__
+#define __grid_constant__
 #define __forceinline__ inline
 #define __launch_bounds__(...)
 #define __align__(bytes) __attribute__((aligned(bytes)))

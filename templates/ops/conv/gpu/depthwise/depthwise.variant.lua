@@ -9,10 +9,7 @@ return {
     source = "ops/conv/gpu/depthwise/offer.c",
     entry = "gpu_depthwise",
     -- In the order of the KNOB_ constants in tiling.h.
-    knobs = {
-        "lanes", "d", "h", "w", "rolled", "spread", "across", "spots", "staged", "splits", "resident", "group",
-        "matrix",
-    },
+    knobs = { "lanes", "d", "h", "w", "rolled", "spread", "across", "spots", "staged", "splits", "resident", "matrix" },
     edges = {
         "n=3 g=40 c=1 k=1 in=77 filter=4 pad=3:0",
         "n=2 g=6 c=1 k=1 in=96 filter=6 stride=3 pad=2",

@@ -15,6 +15,8 @@ for _, problem in ipairs({
     "n=2 g=2 c=3 k=2 in=9x11x6 filter=3 dilation=4x3x2 pad=1x3x2",
     "n=4 g=3 c=1 k=1 in=42x56 filter=7 pad=3",
     "c=8 k=24 in=140 filter=128 pad=8",
+    "n=2 c=40 k=1 in=9x23 filter=5 dilation=1x4 pad=1x5",
+    "n=3 c=24 k=40 in=20x16 filter=4x3 stride=4x3 pad=1",
     "n=2 c=176 k=136 in=6x6 filter=1",
     "n=2 c=16 k=8 in=9x9 filter=1 stride=3 pad=2:-1",
 }) do
@@ -34,7 +36,7 @@ local function halo(ops, source, entry, summary)
         targets = { "hip", "opencl" },
         source = "ops/conv/gpu/halo/" .. source,
         entry = entry,
-        knobs = { "merge", "fold", "slice", "k", "packs", "wm", "wn", "n", "z", "y", "x", "strip", "mode" },
+        knobs = { "merge", "fold", "slice", "k", "packs", "wm", "wn", "n", "z", "y", "x", "strip", "mode", "view" },
         edges = edges,
     }
 end
