@@ -84,7 +84,13 @@ sweep(huge_product_times_zero.c "reduce/*/U8/c" "shape=3108x22 axes=0,1 fn=mul p
 sweep(broadcast_groups.c conv_bwd_data/NGCDHW_GKZYXC_NGKDHW/FP16/c
   "n=4 g=4 c=8 k=1 in=3x4x5 filter=3 pad=4x2x0:-1x0x2 out=FP32 dy.strides=0x0x80x20x5x1" --settings 8)
 sweep(only_padding.c conv_fwd/NGCHW/BF16,FP32/c "n=2 g=32 c=1 k=1 in=33x1 filter=2 pad=0x3:2x-1")
-sweep(taps_of_padding.c conv_bwd_weight/NHWGC/BF16,FP32/c "g=3 c=2 k=2 in=1x5 filter=7 dilation=2 pad=6" --settings 8)
+# The same of taps. A norm would hide the errors that transforms left in them.
+if(full_catalog)
+  kernmill_test(taps_of_padding.c COMMAND ${program} explain conv_bwd_weight/NHWGC/BF16/c
+    "g=3 c=2 k=2 in=1x5 filter=7 dilation=2 pad=6")
+  set_tests_properties(taps_of_padding.c PROPERTIES
+    PASS_REGULAR_EXPRESSION "winograd: (some outputs read nothing but padding|the device lacks)")
+endif()
 
 # Index arithmetic that NVIDIA's compilers get wrong unless they are kept from it.
 sweep(miscompiled_column.hip conv_fwd/NGCHW/I8/hip/halo "n=17 g=64 c=1 k=4 in=56x35 filter=2 stride=2")

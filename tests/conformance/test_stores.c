@@ -94,6 +94,16 @@ static double shifted_by_101(const point *at) {
     return stored(at->tensor->type, nearbyint(value) + 101);
 }
 
+// Each factor has every code, so their products have every tie, and overflow and vanish.
+static double codes_by_codes(const point *at) {
+    return decode_fp8(at->plan->type, along(at, 'M') + along(at, 'N'));
+}
+
+static double product_of_codes(const point *at) {
+    const km_type type = at->plan->type;
+    return stored(type, decode_fp8(type, along(at, 'M')) * decode_fp8(type, along(at, 'N')));
+}
+
 #define CONV(type) "conv_fwd,conv_bwd_data/NWGC/" type, "g=32 c=1 k=1 in=32 filter=1"
 #define PLANAR(type) "conv_fwd/NGCW/" type, "g=2 c=1 k=1 in=512 filter=1"
 #define GEMM(type) "gemm/NN,TT/" type, "m=1024 n=1 k=1"
@@ -108,6 +118,7 @@ static const example examples[] = {
     {"fnuz_loads_in_gemm", GEMM("FP8_FNUZ") " out=FP32", every_code, .output = every_code},
     {"fnuz_loads_in_reduce", REDUCE("FP8_FNUZ") " out=FP32", every_code, .output = every_code},
     {"fnuz_round_trip", PLANAR("FP8_FNUZ"), every_code, .output = every_code},
+    {"fp8_products", "gemm/NN/FP8*", "m=256 n=256 k=1", codes_by_codes, .output = product_of_codes},
     {"fp16_ties_in_conv", CONV("FP32") " out=FP16", hard_values, .output = nearest},
     {"fp16_ties_in_gemm", GEMM("FP32") " out=FP16", hard_values, .output = nearest},
     {"bf16_ties_in_conv", PLANAR("FP32") " out=BF16", hard_values, .output = nearest},
