@@ -148,7 +148,8 @@ static void add_edges(expansion *work, const choice *first) {
         for (size_t i = 0; i < count && !(pass && taken); i++)
             if (pass || is_sampled(work->chosen, &state, taken, count - i))
                 taken += add_problem(work, first->family, unlabelled(first->edges[i])) == KM_OK;
-    if (!taken && count > 0 && !work->is_for_other_devices)
+    // With added keys they are other problems, which a variant is free to refuse.
+    if (!taken && count > 0 && !work->is_for_other_devices && !work->chosen->with)
         add_word(&work->list.idle_variants, first->family);
 }
 
