@@ -30,128 +30,39 @@ static inline double larger(double x, double y) {
     return x > y || isnan(x) ? x : y;
 }
 
-static double post_bias(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v + p;
-}
+#define POST_STEP(name, term, value) \
+    static double post_##name(double v, double p, double a, double b) { \
+        const double t = (term); \
+        (void)v, (void)p, (void)a, (void)b, (void)t; \
+        return (value); \
+    }
 
-static double post_add(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v + p;
-}
+POST_STEP(bias, 0, v + p)
+POST_STEP(add, 0, v + p)
+POST_STEP(sub, 0, v - p)
+POST_STEP(mul, 0, v * p)
+POST_STEP(div, 0, v / p)
+POST_STEP(max, 0, MAX(v, p))
+POST_STEP(min, 0, MIN(v, p))
+POST_STEP(prelu, 0, IF_POSITIVE(v, v, v * p))
+POST_STEP(scale, 0, a * v)
+POST_STEP(linear, 0, a * v + b)
+POST_STEP(clamp, 0, MIN(MAX(v, a), b))
+POST_STEP(relu, 0, MAX(v, NUMBER(0)))
+POST_STEP(lrelu, 0, IF_POSITIVE(v, v, a * v))
+POST_STEP(elu, 0, IF_POSITIVE(v, v, a * EXPM1(v)))
+POST_STEP(softrelu, 0, MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v))))
+POST_STEP(sigmoid, EXP(-ABS(v)), IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t))
+POST_STEP(silu, EXP(NUMBER(-0.5) * ABS(v)), IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t))
+POST_STEP(tanh, 0, TANH(v))
+POST_STEP(gelu, 0, NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v))
+POST_STEP(hardswish, 0, v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1)))
+POST_STEP(abs, 0, ABS(v))
+POST_STEP(square, 0, v * v)
+POST_STEP(sqrt, 0, SQRT(v))
+POST_STEP(add_scaled, 0, v + a * p)
 
-static double post_sub(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v - p;
-}
-
-static double post_mul(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v * p;
-}
-
-static double post_div(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v / p;
-}
-
-static double post_max(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return MAX(v, p);
-}
-
-static double post_min(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return MIN(v, p);
-}
-
-static double post_prelu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return IF_POSITIVE(v, v, v * p);
-}
-
-static double post_scale(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return a * v;
-}
-
-static double post_linear(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return a * v + b;
-}
-
-static double post_clamp(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return MIN(MAX(v, a), b);
-}
-
-static double post_relu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return MAX(v, NUMBER(0));
-}
-
-static double post_lrelu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return IF_POSITIVE(v, v, a * v);
-}
-
-static double post_elu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return IF_POSITIVE(v, v, a * EXPM1(v));
-}
-
-static double post_softrelu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)));
-}
-
-static double post_sigmoid(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    const double t = EXP(-ABS(v));
-    return IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t);
-}
-
-static double post_silu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    const double t = EXP(NUMBER(-0.5) * ABS(v));
-    return IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t);
-}
-
-static double post_tanh(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return TANH(v);
-}
-
-static double post_gelu(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v);
-}
-
-static double post_hardswish(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1));
-}
-
-static double post_abs(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return ABS(v);
-}
-
-static double post_square(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v * v;
-}
-
-static double post_sqrt(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return SQRT(v);
-}
-
-static double post_add_scaled(double v, double p, double a, double b) {
-    (void)v, (void)p, (void)a, (void)b;
-    return v + a * p;
-}
-
+// name, constant_count, operand, exact, internal, reference
 static const km_post_kind post_kinds[] = {
     {"bias", 0, KM_BIAS_OPERAND, true, false, post_bias},
     {"add", 0, KM_FULL_OPERAND, false, false, post_add},
@@ -185,6 +96,7 @@ km_status sample_conv_fwd_describe(km_job *job);
 km_expected sample_conv_fwd_reference(const km_job *job, const void *const tensors[], int output,
     const int64_t at[]);
 
+// name, kind, offset, fallback, minimum, per_axis, choices, help
 static const km_key conv_keys[] = {
     {"n", KM_INTEGER_KEY, offsetof(km_conv_problem, n), "1", 0, false, NULL, "batch size"},
     {"g", KM_INTEGER_KEY, offsetof(km_conv_problem, g), "1", 1, false, NULL, "groups"},
@@ -196,6 +108,7 @@ static const km_key conv_keys[] = {
     {"dilation", KM_SIZES_KEY, offsetof(km_conv_problem, dilation), "1", 1, true, NULL, "step between taps"},
     {"pad", KM_SIZES_PAIR_KEY, offsetof(km_conv_problem, pad), "0", -2147483648, true, NULL, "LEFT:RIGHT"}};
 
+// name, aliases, rank
 static const km_layout conv_layouts[] = {
     {"GNWC_GKXC_GNWK", "GNWC", 1},
     {"NWGC_GKXC_NWGK", "NWGC,NWC", 1},
@@ -213,13 +126,13 @@ static const km_layout conv_layouts[] = {
 void sample_conv_direct_offer(const km_job *job, km_offers *offers);
 void sample_conv_direct_build(const km_job *job, const int knobs[], km_steps *steps);
 
+// For each layout, a bit for each km_type.
 static const uint8_t conv_direct_types[] = {
     0x00, 0x00, 0x00, 0x00, 0x01, 0x01, 0x00, 0x01, 0x00, 0x00, 0x00, 0x00};
 
 static const char *const conv_direct_knobs[] = {
     "method",
     "pixels",
-    "vectors",
     "parts",
     "bundle",
     "fold",
@@ -274,15 +187,30 @@ static const char *const general_product_edges[] = {
     NULL};
 
 static const km_variant conv_fwd_variants[] = {
-    {"direct", "register tiles of pixels and channels over a staged patch; takes every problem", KM_C,
-     conv_direct_types, conv_direct_knobs, EDGES(conv_direct_edges),
-     sample_conv_direct_offer, sample_conv_direct_build},
-    {"general", "tiled implicit GEMM on the chip's matrix instruction, for any problem", KM_HIP,
-     conv_direct_types, general_product_knobs, EDGES(general_product_edges),
-     sample_general_product_offer, sample_general_product_build},
-    {"general", "tiled implicit GEMM on the chip's matrix instruction, for any problem", KM_OPENCL,
-     conv_direct_types, general_product_knobs, EDGES(general_product_edges),
-     sample_general_product_offer, sample_general_product_build}};
+    {.name = "direct",
+     .summary = "register tiles of pixels and channels over a staged patch; takes every problem",
+     .target = KM_C,
+     .types = conv_direct_types,
+     .knobs = conv_direct_knobs,
+     .edges = EDGES(conv_direct_edges),
+     .offer = sample_conv_direct_offer,
+     .build = sample_conv_direct_build},
+    {.name = "general",
+     .summary = "tiled implicit GEMM on the chip's matrix instruction, for any problem",
+     .target = KM_HIP,
+     .types = conv_direct_types,
+     .knobs = general_product_knobs,
+     .edges = EDGES(general_product_edges),
+     .offer = sample_general_product_offer,
+     .build = sample_general_product_build},
+    {.name = "general",
+     .summary = "tiled implicit GEMM on the chip's matrix instruction, for any problem",
+     .target = KM_OPENCL,
+     .types = conv_direct_types,
+     .knobs = general_product_knobs,
+     .edges = EDGES(general_product_edges),
+     .offer = sample_general_product_offer,
+     .build = sample_general_product_build}};
 
 // ---- The catalog
 

@@ -32,8 +32,8 @@ typedef struct km_conv_problem {
     {KM_COMMON_KEYS("conv"), \
      /* n */ 1, \
      /* g */ 1, \
-     /* c */ 0, \
-     /* k */ 0, \
+     /* c */ INT64_MIN, \
+     /* k */ INT64_MIN, \
      /* in */ {0, {0}}, \
      /* filter */ {0, {0}}, \
      /* stride */ {1, {1}}, \
@@ -56,9 +56,9 @@ typedef struct km_gemm_problem {
 #define KM_GEMM_PROBLEM \
     {KM_COMMON_KEYS("gemm"), \
      /* batch */ 1, \
-     /* m */ 0, \
-     /* n */ 0, \
-     /* k */ 0, \
+     /* m */ INT64_MIN, \
+     /* n */ INT64_MIN, \
+     /* k */ INT64_MIN, \
      /* alpha */ 1, \
      /* beta */ 0, \
      /* plane */ {{1, {0}}, {1, {0}}}}

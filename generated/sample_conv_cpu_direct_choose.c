@@ -5,9 +5,9 @@
 
 #include <math.h>
 
-#include "sample_conv_cpu_direct_cost.h"
-#include "sample_conv_cpu_filter.h"
+#include "sample_conv_cpu_direct_plan.h"
 
+#line 9 "ops/conv/cpu/direct/choose.c.in"
 static int64_t packing_items(const direct_plan *plan) {
     return plan->conv.g * plan->panels.count * direct_packing_parts(plan);
 }
@@ -42,24 +42,14 @@ static void offer_parts(const km_job *job, km_offers *offers, direct_draft *draf
 static void offer_tile(const km_job *job, km_offers *offers, direct_draft *draft, int pixels) {
     const direct_plan *plan = &draft->plan;
     const conv_geometry *conv = &plan->conv;
-    int knobs[DIRECT_KNOB_COUNT] = {[DIRECT_METHOD] = plan->method,
-                                    [DIRECT_PIXELS] = pixels,
-                                    [DIRECT_VECTORS] =
-                                        dense_tile_vectors(plan->engine.isa->registers),
-                                    [DIRECT_BUNDLE] = 1,
-                                    [DIRECT_FOLD] = (int)plan->fold.outputs};
+    int knobs[DIRECT_KNOB_COUNT] = {plan->method, pixels, [DIRECT_BUNDLE] = 1,
+                                    (int)plan->fold.outputs};
     offer_parts(job, offers, draft, knobs);
-    if (direct_items(plan) < job->device->units && plan->fold.outputs == 1 &&
-        plan->panels.width > 2 * plan->engine.isa->lanes) {
-        knobs[DIRECT_VECTORS] = 2; // gives idle threads some work
-    } else {
-        const int64_t outputs = direct_tile_pixels(plan) * tile_volume(plan->woven);
-        knobs[DIRECT_BUNDLE] = (int)sample_patch_bundle(job, conv, km_max(plan->channels, conv->k),
-                                                     outputs, plan->patch.tile_count);
-        if (knobs[DIRECT_BUNDLE] == 1 || plan->panels.count > 1)
-            return;
-    }
-    offer_parts(job, offers, draft, knobs);
+    const int64_t outputs = direct_tile_pixels(plan) * tile_volume(plan->woven);
+    knobs[DIRECT_BUNDLE] = (int)sample_patch_bundle(job, conv, km_max(plan->channels, conv->k),
+                                                 outputs, plan->patch.tile_count);
+    if (knobs[DIRECT_BUNDLE] > 1 && plan->panels.count == 1)
+        offer_parts(job, offers, draft, knobs);
 }
 
 // Short sums do, if they need little or no buffer and write the output in order; and so do taps
@@ -69,7 +59,7 @@ static bool gains_by_large_tiles(const direct_plan *plan) {
         return true;
     if (plan->method == DIRECT_TAPS)
         return sample_direct_live_share(&plan->conv) < 0.3 && plan->scratch_bytes < 2 << 20;
-    return (!direct_finishes_tiles(plan) || plan->conv.k < 8) && plan->panels.count == 1 &&
+    return (plan->finishes || plan->conv.k < 8) && plan->panels.count == 1 &&
            plan->words * plan->taps <= 64;
 }
 
@@ -92,7 +82,7 @@ static void offer_tiles(const km_job *job, km_offers *offers, direct_draft *draf
     }
 }
 
-// A window must be one run of words, and its sums lie too close for a chain that works in place.
+// A window must be one run of words.
 static bool can_fold(const direct_plan *plan) {
     const conv_geometry *conv = &plan->fold.given;
     const conv_axis a = sample_conv_axis(conv, 2);
@@ -102,8 +92,7 @@ static bool can_fold(const direct_plan *plan) {
     if (conv->k % lanes == 0 || conv->k > 2 * (int64_t)lanes || conv->stride[2] > 8 ||
         conv->c == 0 || a.reach * a.pitch > DENSE_CHUNK / conv->c)
         return false;
-    return plan->epilogue.is_usual &&
-           (is_one_run || conv->c % plan->engine.inputs[0].per_word == 0);
+    return is_one_run || conv->c % plan->engine.inputs[0].per_word == 0;
 }
 
 // Offers the folds that fill one vector, two, and so on.
@@ -146,9 +135,6 @@ void sample_conv_direct_build(const km_job *job, const int knobs[], km_steps *st
     const size_t term_bytes = (size_t)(plan->chunk_words * plan->taps) * sizeof(dense_term);
     plan->packed_slot = km_add_packed(steps, (size_t)plan->weight_bytes + term_bytes);
     km_cpu_step step = {.arguments = plan, .argument_bytes = sizeof *plan};
-    step.scratch_bytes = (size_t)sample_filter_scratch(
-        &plan->conv, km_min(km_round_up(plan->conv.c, 4), DIRECT_PACKED_CHANNELS),
-        plan->panels.width);
     if (plan->fold.outputs > 1)
         step.scratch_bytes = (size_t)(plan->conv.k * plan->conv.c * plan->engine.inputs[1].bytes);
     sample_dense_add_step(&plan->engine, steps, step, sample_direct_pack, packing_items(plan),

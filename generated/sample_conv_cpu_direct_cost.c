@@ -2,7 +2,7 @@
 #line 1 "ops/conv/cpu/direct/cost.c.in"
 #include "sample_targets_cpu_cold.h"
 
-#include "sample_conv_cpu_direct_cost.h"
+#include "sample_conv_cpu_direct_plan.h"
 
 #include <math.h>
 
@@ -39,7 +39,7 @@ double sample_direct_packing_cycles(const direct_plan *plan) {
 
 static double turned_panel_cycles(const direct_plan *plan, int64_t rows) {
     const dense_engine *engine = &plan->engine;
-    const dense_panels run = direct_run_panels(plan, direct_run_pixels(plan));
+    const dense_panels run = sample_dense_panels(&plan->engine, direct_run_pixels(plan));
     const double terms = (double)(plan->words * plan->taps);
     const double phases = (double)tile_volume(plan->phases);
     const double calls = phases * (double)plan->word_chunks;
@@ -49,34 +49,27 @@ static double turned_panel_cycles(const direct_plan *plan, int64_t rows) {
         sample_dense_product_cycles(engine, rows, dense_panel_columns(&run, last), terms, calls,
                                  false);
     // Vectors of the patch straddle lines, and may come from the L2 cache.
-    products = fmax(1.03 * products, terms * (double)vectors * 1.8);
-    double finishing = plan->narrows * DENSE_NARROWING_CYCLES * (double)(rows * vectors);
-    if (direct_finishes_tiles(plan))
-        finishing =
-            sample_dense_finishing_cycles(engine, &plan->epilogue, rows, run.columns, plan->conv.out.c,
-                                       plan->conv.out.space[2] * plan->phases[WIDTH]);
+    products = fmax(products, terms * (double)vectors * 2.6);
+    cpu_sums sums = {0};
+    direct_shape_run(plan, plan->patch.axes[2].tile, plan->patch.axes[WIDTH].tile, rows, &sums);
+    const double finishing = plan->finishes
+                                 ? dense_finish_cycles(&plan->finish) * (double)(rows * vectors)
+                                 : sample_dense_storing_cycles(engine, &plan->epilogue, &sums);
     const int64_t runs = plan->bundle * direct_tile_pixels(plan) / run.columns;
-    return phases * 120 + (double)runs * (products + phases * (finishing + 70));
+    return phases * 120 + (double)runs * (products + phases * (finishing + 96));
 }
 
 // Of the sums of a tile and panel.
 static double finishing_cycles(const direct_plan *plan, int64_t columns) {
-    const sum_order *sums = &plan->sums;
-    const int64_t *strides = plan->epilogue.out.strides;
-    int64_t counts[3] = {1, 1, tile_volume(plan->apart)}; // of a run, of rows and of calls
-    int64_t extents[] = {
-        [GROUP_AXIS] = plan->bundle, [CHANNEL_AXIS] = columns / plan->fold.outputs};
+    int64_t outputs[AXES];
     for (int i = 0; i < AXES; i++)
-        extents[i] = direct_tile_outputs(plan, i) * (i == WIDTH ? plan->fold.outputs : 1);
-    for (int i = 0; i < TILE_AXES; i++)
-        counts[(i >= sums->run_end) + (i >= sums->row_end)] *= extents[sums->order[i]];
-    const int row_axis = sums->order[sums->run_end % TILE_AXES];
-    const int64_t row_step = row_axis < AXES ? plan->apart[row_axis] : 1;
+        outputs[i] = direct_tile_outputs(plan, i);
+    cpu_sums sums = {0};
+    direct_shape_sums(plan, outputs, plan->bundle, columns, &sums);
     const double vectors =
         (double)(plan->sum_count * tile_volume(plan->apart)) / plan->engine.isa->lanes;
-    return (double)counts[2] * sample_dense_finishing_cycles(&plan->engine, &plan->epilogue, counts[1],
-                                                          counts[0], strides[row_axis] * row_step,
-                                                          strides[CHANNEL_AXIS]) +
+    return (double)tile_volume(plan->apart) *
+               sample_dense_storing_cycles(&plan->engine, &plan->epilogue, &sums) +
            vectors * (plan->clears + (plan->sum_count > 8 << 10) +
                       (plan->fold.outputs > 1 && !plan->engine.integer));
 }
@@ -94,19 +87,20 @@ static double panel_cycles(const direct_plan *plan, int64_t panel) {
     if (plan->method == DIRECT_TAPS) {
         rows = (int64_t)ceil((double)rows * sample_direct_live_share(&plan->conv));
         passes = (double)plan->taps;
-        listing = (phases > 1 ? 250 : 170) + 2 * (double)rows +
-                  0.5 * groups * (double)(rows * km_ceil_div(columns, engine->isa->lanes));
+        listing = (phases > 1 ? 330 : 220) + 2.3 * (double)rows +
+                  0.57 * groups * (double)(rows * km_ceil_div(columns, engine->isa->lanes));
     }
     const double products = sample_dense_product_cycles(
-        engine, rows, columns, terms, passes * (double)plan->word_chunks, plan->has_twins);
+        engine, rows, columns, terms, passes * (double)plan->word_chunks * (0.33 + 0.65 / groups),
+        plan->has_twins);
     // Stores to tightly packed sums straddle lines.
     const bool are_tight = (plan->sum_pitch | plan->sum_group) % engine->isa->lanes != 0;
-    const double per_pass = 30 + (are_tight ? 0.8 * (double)rows : 0);
+    const double per_pass = 36 / groups + (are_tight ? 0.8 * (double)rows : 0);
     const double cycles =
-        100 + 25 * phases + passes * listing + groups * (products + passes * per_pass);
-    if (direct_finishes_tiles(plan))
+        160 + 28 * phases + passes * listing + groups * (products + passes * per_pass);
+    if (!plan->finishes)
         return cycles + finishing_cycles(plan, columns);
-    return cycles + plan->narrows * DENSE_NARROWING_CYCLES * groups * phases *
+    return cycles + dense_finish_cycles(&plan->finish) * groups * phases *
                         (double)(rows * km_ceil_div(columns, engine->isa->lanes));
 }
 
@@ -128,22 +122,21 @@ double sample_direct_cycles(const km_job *job, const direct_plan *plan) {
     const int64_t piece = plan->bundle * plan->fold.given.k * plan->engine.result.bytes;
     if (piece < 4 * (int64_t)DENSE_LINE)
         arithmetic *= pow(conv_contention(job, &plan->fold.given, plan->patch.tile_count),
-                          piece < DENSE_LINE ? 3 : 1);
-    // Threads that share planes of the output fight over a line of each.
+                          piece < DENSE_LINE ? 2.4 : 1);
     if (conv->out.c > 1 && tiles > 1 && conv->n * plan->bundles < job->device->units)
-        arithmetic += 150 * (double)conv->k;
+        arithmetic += DENSE_SEAM_CYCLES * (double)conv->k;
+    if (conv->out.c <= 1 && plan->parts > 1)
+        arithmetic += DENSE_SEAM_CYCLES * out / (double)piece;
     // The patch and the sums should leave the cache room for a chunk of weights.
     if (plan->scratch_bytes > 600 << 10)
-        arithmetic *= 1.15;
-    double staging = plan->in_place
-                         ? 0
-                         : bundles * tiles * (double)plan->parts *
-                               sample_patch_cycles(&plan->engine, &plan->patch, plan->channels);
+        arithmetic *= 1.1;
+    double staging = bundles * tiles * (double)plan->parts *
+                     sample_patch_cycles(&plan->engine, &plan->patch, plan->channels);
     staging += sample_dense_memory_cycles(in, footprint);
     // A new tile starts with cold caches and branches.
     staging += 500 * bundles * (tiles - 1);
     const double memory =
-        sample_dense_memory_cycles(2 * out + weights, footprint) +
+        sample_dense_memory_cycles(1.7 * out + weights, footprint) +
         sample_dense_memory_cycles(weights * (tiles - 1),
                                 conv_groups_are_inner(conv) ? weights : weights / bundles);
     return staging + dense_overlapped(arithmetic, memory);

@@ -130,19 +130,17 @@ static void pack_folded(const direct_plan *plan, const char *weights, word_copy 
 
 // Parts take turns at blocks of the channels.
 static void pack_channels(const direct_plan *plan, const char *weights, word_copy shape,
-                          int64_t part, char *scratch) {
+                          int64_t part) {
     const conv_geometry *conv = &plan->conv;
     const word_coding *coding = &plan->engine.inputs[1];
+    shape.to_line = plan->tap_bytes;
     for (int64_t c = part * DIRECT_PACKED_CHANNELS; c < conv->c;
          c += direct_packing_parts(plan) * DIRECT_PACKED_CHANNELS) {
         shape.from = weights + c * conv->filter.c * coding->bytes;
         shape.depth = km_min(conv->c - c, DIRECT_PACKED_CHANNELS);
-        const filter_block block = sample_filter_block(&plan->engine, conv, shape, scratch);
-        char *to = shape.to + c / coding->per_word * plan->word_bytes;
-        EACH_INDEX(tap, conv->taps, 3) {
-            sample_filter_read(&block, tap, to);
-            to += plan->tap_bytes;
-        }
+        word_copy block = shape;
+        block.to += c / coding->per_word * plan->word_bytes;
+        sample_filter_copy(&plan->engine, conv, block);
     }
 }
 
@@ -166,7 +164,7 @@ void sample_direct_pack(const void *arguments, void *const slots[], int64_t begi
         if (plan->fold.outputs > 1)
             pack_folded(plan, weights, shape, scratch);
         else
-            pack_channels(plan, weights, shape, item % parts, scratch);
+            pack_channels(plan, weights, shape, item % parts);
         complete_panel(plan, shape);
     }
 }

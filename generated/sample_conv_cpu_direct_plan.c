@@ -113,9 +113,6 @@ bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[]
     else if (method != DIRECT_TAPS && can_join_taps(plan))
         join_taps(s);
     plan->channels = s->staged.c;
-    const word_coding *coding = &plan->engine.inputs[0];
-    plan->in_place = method == DIRECT_TAPS && coding->is_verbatim && conv->in.c == 1 &&
-                     conv->c % coding->per_word == 0;
     cut_chunks(s);
     return true;
 }
@@ -131,21 +128,24 @@ static void choose_finish(const km_job *job, direct_plan *plan) {
                      e);
     const bool is_turned = plan->method == DIRECT_TURNED;
     const int rows = is_turned ? CHANNEL_AXIS : WIDTH, columns = is_turned ? WIDTH : CHANNEL_AXIS;
-    const bool finishes = is_turned ? conv->out.space[2] == 1 && plan->phases[WIDTH] == 1
+    const bool is_along = is_turned ? conv->out.space[2] == 1 && plan->phases[WIDTH] == 1
                                     : plan->method == DIRECT_PATCH && conv->out.c <= 1 &&
                                           !carries(plan) && plan->fold.outputs == 1;
     // A few channels are narrowed sooner as part of a longer run.
     const bool run_on = plan->bundle > 1 || (conv->out.space[2] == conv->k && e->step_count == 0);
-    const bool are_few = !is_turned && run_on && 2 * conv->k <= plan->engine.isa->lanes;
-    plan->direct = finishes && sample_dense_can_finish_directly(e, rows, columns);
-    plan->narrows = finishes && !are_few && sample_dense_can_narrow(&plan->engine, e, rows, columns);
-    plan->narrowing = sample_dense_narrowing(e, rows, columns);
-    plan->writes_through = plan->direct && !is_turned && plan->words * plan->taps <= DENSE_CHUNK &&
-                           sample_dense_writes_through(job, e, CHANNEL_AXIS, plan->panels.width);
+    const bool are_few =
+        !is_turned && run_on && 2 * conv->k <= plan->engine.isa->lanes && job->out != KM_FP32;
+    plan->finishes = sample_dense_plan_finish(&plan->engine, e, rows, columns, &plan->finish) &&
+                     is_along && !are_few;
+    if (is_turned)
+        return;
+    sample_dense_repeat_finish(e, GROUP_AXIS, 1, &plan->finish);
+    plan->finish.streams =
+        plan->finishes && sample_dense_writes_through(job, e, CHANNEL_AXIS, plan->panels.width);
 }
 
 static void weave_phases(direct_plan *plan) {
-    const bool weaves = direct_finishes_tiles(plan) && plan->method != DIRECT_TURNED;
+    const bool weaves = !plan->finishes && plan->method != DIRECT_TURNED;
     int64_t room = weaves ? DIRECT_MOST_WOVEN : 1;
     for (int i = WIDTH; i >= 0; i--) {
         plan->woven[i] = plan->phases[i] <= room ? plan->phases[i] : 1;
@@ -157,51 +157,17 @@ static void weave_phases(direct_plan *plan) {
         plan->clears |= weaves && plan->cycles[i].starts < plan->cycles[i].stride;
 }
 
-static bool tile_covers(const direct_plan *plan, int axis) {
-    if (axis == WIDTH && plan->fold.given.out_size[2] % plan->fold.outputs != 0)
-        return false;
-    return axis == CHANNEL_AXIS ? plan->panels.count == 1
-           : axis == GROUP_AXIS ? plan->bundles == 1
-                                : plan->patch.axes[axis].tiles == 1 && plan->apart[axis] == 1;
-}
-
-// Joins to the axis at `first` in the order as many of the next as it can, up to `end`.
-static int join_axes(direct_plan *plan, int first, int end) {
-    sum_order *sums = &plan->sums;
-    const int inner = sums->order[first];
-    int next = first + 1;
-    sums->scale[inner] = 1;
-    for (; next < end && tile_covers(plan, sums->order[next - 1]); next++) {
-        const int outer = sums->order[next];
-        sums->scale[outer] = plan->epilogue.extents[inner];
-        // Groups that are outermost lie a whole tile apart.
-        const bool follows =
-            outer < AXES ? plan->apart[outer] == 1
-                         : next == 1 || plan->patch.tile_count * tile_volume(plan->apart) == 1;
-        if (!follows || !sample_cpu_epilogue_join(&plan->epilogue, outer, inner))
-            break;
-    }
-    return next;
-}
-
-// Runs that are not whole vectors may share one only if no step changes the sums in place.
+// Channels lie end to end where the epilogue can take them so.
 static void lay_out_sums(direct_plan *plan) {
-    static const sum_order groups_inner = {.order = {CHANNEL_AXIS, GROUP_AXIS, WIDTH, 2, 1, 0}},
-                           groups_outer = {.order = {CHANNEL_AXIS, WIDTH, 2, 1, 0, GROUP_AXIS}};
+    const cpu_epilogue *e = &plan->epilogue;
     const int lanes = plan->engine.isa->lanes;
-    cpu_epilogue joined = plan->epilogue;
-    const bool are_inner = plan->bundle > 1 && plan->fold.outputs == 1 &&
-                           sample_cpu_epilogue_join(&joined, GROUP_AXIS, CHANNEL_AXIS);
-    sum_order *sums = &plan->sums;
-    *sums = are_inner ? groups_inner : groups_outer;
-    sums->run_end = join_axes(plan, 0, plan->epilogue.is_usual ? TILE_AXES : 1 + are_inner);
-    sums->row_end =
-        sums->run_end < TILE_AXES ? join_axes(plan, sums->run_end, TILE_AXES) : TILE_AXES;
+    const bool are_inner = plan->bundle > 1 && plan->fold.outputs == 1 && !plan->finishes &&
+                           sample_cpu_runs_on(e, GROUP_AXIS, 1, CHANNEL_AXIS, plan->conv.k);
     const int64_t columns =
         km_min(plan->conv.k, plan->panels.width) * (are_inner ? plan->bundle : 1);
-    plan->sum_pitch = sums->run_end > 1 + are_inner || plan->fold.outputs > 1
-                          ? columns
-                          : km_round_up(columns, lanes);
+    const bool are_tight = columns == 1 || plan->fold.outputs > 1 ||
+                           sample_cpu_runs_on(e, WIDTH, 1, CHANNEL_AXIS, columns);
+    plan->sum_pitch = are_tight ? columns : km_round_up(columns, lanes);
     int64_t count = plan->sum_pitch;
     for (int i = 0; i < AXES; i++)
         count *= direct_tile_outputs(plan, i);
@@ -214,16 +180,18 @@ static void lay_out_runs(direct_plan *plan) {
     plan->joins_rows = plan->phases[2] * plan->phases[WIDTH] == 1 &&
                        patch->output_pitch[2] == patch->axes[WIDTH].tile * DENSE_WORD &&
                        patch->axes[WIDTH].tiles == 1 &&
-                       sample_cpu_epilogue_join(&plan->epilogue, 2, WIDTH);
+                       sample_cpu_runs_on(&plan->epilogue, 2, 1, WIDTH, patch->axes[WIDTH].tile);
     plan->sum_pitch = dense_odd_lines(direct_run_pixels(plan) * DENSE_WORD) / DENSE_WORD;
     plan->sum_count = plan->panels.width * plan->sum_pitch;
 }
 
 static void reserve_scratch(direct_plan *plan) {
-    const int64_t sum_bytes = plan->direct ? 0 : plan->sum_count * DENSE_WORD + DENSE_LINE;
+    const bool has_one_chunk = plan->word_chunks == 1 && plan->taps <= DENSE_CHUNK;
+    const int64_t sum_bytes =
+        plan->finishes && has_one_chunk ? 0 : plan->sum_count * DENSE_WORD + DENSE_LINE;
     const int64_t rows = km_max(direct_tile_pixels(plan), plan->panels.width);
     int64_t bytes = 0;
-    dense_reserve(&bytes, plan->in_place ? 0 : plan->patch.bytes);
+    dense_reserve(&bytes, plan->patch.bytes);
     plan->rows_at = dense_reserve(&bytes, rows * (int64_t)sizeof(dense_row));
     plan->sums_at = dense_reserve(&bytes, sum_bytes);
     plan->total_at = dense_reserve(&bytes, carries(plan) ? sum_bytes : 0);
@@ -242,7 +210,7 @@ void sample_direct_apply(const km_job *job, const int knobs[], direct_draft *s) 
                                .skips_padding = plan->method == DIRECT_TAPS,
                                .width = s->window};
     sample_patch_plan(&plan->engine, &s->staged, shape, &plan->patch);
-    plan->panels = sample_dense_panels(&plan->engine, plan->conv.k, knobs[DIRECT_VECTORS]);
+    plan->panels = sample_dense_panels(&plan->engine, plan->conv.k);
     const int64_t row = (int64_t)plan->panels.width * DENSE_WORD;
     const int64_t words = plan->words + (plan->engine.inputs[0].zero != 0);
     plan->word_bytes = plan->method == DIRECT_TAPS ? row : plan->taps * row;
@@ -251,13 +219,6 @@ void sample_direct_apply(const km_job *job, const int knobs[], direct_draft *s) 
     plan->weight_bytes = plan->conv.g * plan->panels.count * plan->panel_bytes;
     choose_finish(job, plan);
     weave_phases(plan);
-    if (plan->method == DIRECT_TURNED) {
-        lay_out_runs(plan);
-    } else if (direct_finishes_tiles(plan)) {
-        lay_out_sums(plan);
-    } else {
-        plan->sum_pitch = plan->panels.width, plan->sum_group = 0;
-        plan->sum_count = direct_tile_pixels(plan) * plan->sum_pitch;
-    }
+    (plan->method == DIRECT_TURNED ? lay_out_runs : lay_out_sums)(plan);
     reserve_scratch(plan);
 }

@@ -2,14 +2,13 @@
 #ifndef SAMPLE_CONV_CPU_DIRECT_PLAN_H
 #define SAMPLE_CONV_CPU_DIRECT_PLAN_H
 #line 1 "ops/conv/cpu/direct/plan.h.in"
-// From a convolution and the knobs of `direct` to a plan.
+// From a convolution and the knobs of `direct` to a plan, and what that costs.
 #include "sample_conv_cpu_direct_task.h"
 #include "sample_conv_cpu_patch_plan.h"
 
 enum {
     DIRECT_METHOD,
     DIRECT_PIXELS,
-    DIRECT_VECTORS,
     DIRECT_PARTS,
     DIRECT_BUNDLE,
     DIRECT_FOLD, // outputs
@@ -28,6 +27,12 @@ typedef struct direct_draft {
 bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[], direct_draft *draft);
 // Follows the other knobs; may be called again with others.
 void sample_direct_apply(const km_job *job, const int knobs[], direct_draft *draft);
+
+// The share of the products that do not meet padding.
+double sample_direct_live_share(const conv_geometry *conv);
+// Of packing the weights once, and of all the rest, on one thread.
+double sample_direct_packing_cycles(const direct_plan *plan);
+double sample_direct_cycles(const km_job *job, const direct_plan *plan);
 
 static inline int64_t direct_tile_pixels(const direct_plan *plan) {
     const patch_axis *axes = plan->patch.axes;

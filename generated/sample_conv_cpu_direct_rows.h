@@ -9,15 +9,15 @@
 #include "sample_conv_cpu_direct_worker.h"
 #include "sample_conv_cpu_terms.h"
 
-// Lists a box of one phase's outputs, given their pitches in the input.
-static void list_rows(const worker *w, const int64_t count[AXES], const int64_t a[AXES]) {
+// Lists a box of one phase's outputs.
+static void list_rows(const worker *w, const int64_t count[AXES]) {
     const direct_plan *plan = w->plan;
     dense_row *rows = w->rows;
     rows[0] = (dense_row){0};
     for (int64_t i = WIDTH, listed = 1; i >= 0; listed *= count[i--]) {
         const int64_t out =
             plan->epilogue.out.strides[i] * plan->phases[i] * plan->engine.result.bytes;
-        const dense_row step = {a[i], plan->direct ? out : w->pitch[i] * plan->woven[i], out};
+        const dense_row step = {plan->patch.output_pitch[i], w->pitch[i] * plan->woven[i], out};
         dense_row *next = rows + listed, moved = step;
         for (int64_t left = count[i]; left > 1; left--) {
             for (const dense_row *row = rows; row < rows + listed; row++)
@@ -34,38 +34,29 @@ static char *phase_sums(const worker *w) {
     return sums;
 }
 
-static void sum_group(const worker *w, int64_t group, char *sums, dense_product *product) {
+// Its repeats are the bundle's groups.
+static dense_product product_of(const worker *w, const int64_t count[AXES]) {
     const direct_plan *plan = w->plan;
-    const char *weights = panel_weights(w, group);
-    const char *inputs = w->scratch + group * plan->patch.box.group_pitch;
-    int64_t at[KM_MAX_RANK] = {0};
-    place(w, group, at);
-    product->c = plan->direct ? output_at(w, at) : sums;
-    forget_finish(product);
-    // A chunk is a few words of every tap, or some taps of one word.
-    const int64_t taps = w->taps.all, slices = km_max(km_ceil_div(taps, DENSE_CHUNK), 1);
-    const int64_t chunks = taps == 0 ? 1 : plan->word_chunks * slices;
-    for (int64_t chunk = 0; chunk < chunks; chunk++) {
-        int64_t word = chunk;
-        const int64_t first = dense_digit(&word, slices) * DENSE_CHUNK;
-        word *= plan->chunk_words;
-        const int64_t words = km_min(plan->chunk_words, plan->words - word);
-        product->a = inputs + word * plan->patch.box.word_pitch;
-        product->b = weights + word * plan->word_bytes;
-        product->ahead_bytes = words * plan->word_bytes;
-        product->ahead = product->b + product->ahead_bytes;
-        product->terms = phase_terms(w) + first;
-        product->term_count = (int)km_min(words * taps - first, DENSE_CHUNK);
-        product->adds = chunk > 0;
-        if (chunk + 1 == chunks) {
-            product->column_bias = phase_correction(w, weights);
-            finish_in_product(w, at, product);
-        }
-        plan->engine.multiply(product);
-        if (chunks > DENSE_CARRY_PERIOD)
-            sample_dense_carry(&plan->engine, (float *)(w->scratch + plan->sums_at),
-                            (float *)(w->scratch + plan->total_at), plan->sum_count, chunk, chunks);
-    }
+    const int64_t weights = plan->panels.count * plan->panel_bytes;
+    return (dense_product){.c = phase_sums(w),
+                           .rows = w->rows,
+                           .row_count = (int)tile_volume(count),
+                           .columns = dense_panel_columns(&plan->panels, w->panel),
+                           .repeats = w->groups,
+                           .a_repeat = plan->patch.box.group_pitch,
+                           .b_repeat = weights,
+                           .c_repeat = plan->sum_group * DENSE_WORD,
+                           .correction_repeat = weights,
+                           .has_twins = plan->has_twins,
+                           .queue = w->queue};
+}
+
+// Points a product at some words of the weights, and has it fetch those that follow.
+static void take_words(const worker *w, const char *weights, int64_t words,
+                       dense_product *product) {
+    product->b = weights;
+    product->ahead = weights + words * w->plan->word_bytes;
+    product->ahead_bytes = w->groups * words * w->plan->word_bytes;
 }
 
 static void sum_phase(worker *w) {
@@ -74,108 +65,77 @@ static void sum_phase(worker *w) {
         memcmp(w->listed[1], w->pitch, sizeof w->pitch) != 0) {
         memcpy(w->listed[0], w->count, sizeof w->count);
         memcpy(w->listed[1], w->pitch, sizeof w->pitch);
-        list_rows(w, w->count, plan->patch.output_pitch);
+        list_rows(w, w->count);
     }
-    dense_product product = {.rows = w->rows,
-                             .row_count = (int)tile_volume(w->count),
-                             .columns = dense_panel_columns(&plan->panels, w->panel),
-                             .has_twins = plan->has_twins,
-                             .streams = plan->writes_through &&
-                                        dense_is_aligned(w->slots[plan->epilogue.out.slot]),
-                             .repeats = 1,
-                             .queue = w->queue};
-    char *sums = phase_sums(w);
-    for (int64_t group = 0; group < w->groups; group++, sums += plan->sum_group * DENSE_WORD)
-        sum_group(w, group, sums, &product);
+    dense_product product = product_of(w, w->count);
+    const char *weights = panel_weights(w, 0);
+    int64_t at[KM_MAX_RANK] = {0};
+    place(w, 0, at);
+    // A chunk is a few words of every tap, or some taps of one word.
+    const int64_t taps = w->taps.all, slices = km_max(km_ceil_div(taps, DENSE_CHUNK), 1);
+    const int64_t chunks = taps == 0 ? 1 : plan->word_chunks * slices;
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        int64_t word = chunk;
+        const int64_t first = dense_digit(&word, slices) * DENSE_CHUNK;
+        word *= plan->chunk_words;
+        const int64_t words = km_min(plan->chunk_words, plan->words - word);
+        product.a = w->scratch + word * plan->patch.box.word_pitch;
+        take_words(w, weights + word * plan->word_bytes, words, &product);
+        product.terms = phase_terms(w) + first;
+        product.term_count = (int)km_min(words * taps - first, DENSE_CHUNK);
+        product.adds = chunk > 0;
+        end_sums(w, chunk + 1 == chunks, weights, at, &product);
+        plan->engine.multiply(&product);
+        if (chunks > DENSE_CARRY_PERIOD)
+            sample_dense_carry(&plan->engine, (float *)(w->scratch + plan->sums_at),
+                            (float *)(w->scratch + plan->total_at), plan->sum_count, chunk, chunks);
+    }
 }
 
 // Adds a tap of the current phase to the outputs where it meets the image.
 static void add_tap(const worker *w, const int64_t tap[3]) {
     const direct_plan *plan = w->plan;
     const conv_patch *patch = &plan->patch;
-    const image_source *image = &patch->image;
     image_box box = sample_patch_tap_box(patch, &w->tile, tap);
     memcpy(box.count, w->count, sizeof box.count);
     clipped_box part;
-    if (!sample_box_clip(image, &box, &part))
+    if (!sample_box_clip(&patch->image, &box, &part))
         return;
-    int64_t a[AXES];
-    char *sums = phase_sums(w);
-    for (int i = 0; i < AXES; i++) {
-        a[i] = plan->in_place ? part.stride[i] * image->coding.bytes : patch->output_pitch[i];
-        sums += part.skipped[i] * w->pitch[i] * plan->woven[i];
-    }
-    list_rows(w, part.count, a);
-    const char *inputs =
-        plan->in_place
-            ? image_channel(image, w->slots, w->group, 0) + part.offset * image->coding.bytes
-            : w->scratch + sample_patch_offset(patch, tap) + index_offset(part.skipped, a, AXES);
-    const int64_t index = (tap[0] * plan->conv.taps[1] + tap[1]) * plan->conv.taps[2] + tap[2];
-    dense_product product = {.c = sums,
-                             .rows = w->rows,
-                             .terms = phase_terms(w),
-                             .row_count = (int)tile_volume(part.count),
-                             .columns = dense_panel_columns(&plan->panels, w->panel),
-                             .has_twins = plan->has_twins,
-                             .repeats = 1,
-                             .adds = true,
-                             .queue = w->queue};
-    for (int64_t group = 0; group < w->groups; group++) {
-        const char *weights = panel_weights(w, group) + index * plan->tap_bytes;
-        for (int64_t word = 0; word < plan->words; word += product.term_count) {
-            product.term_count = (int)km_min(plan->chunk_words, plan->words - word);
-            product.a = inputs + word * patch->box.word_pitch;
-            product.b = weights + word * plan->word_bytes;
-            product.ahead_bytes = product.term_count * plan->word_bytes;
-            product.ahead = product.b + product.ahead_bytes;
-            product.column_bias = word == 0 && plan->engine.inputs[0].zero
-                                      ? weights + plan->words * plan->word_bytes
-                                      : NULL;
-            plan->engine.multiply(&product);
-        }
-        inputs += plan->in_place ? image->group * image->coding.bytes : patch->box.group_pitch;
-        product.c += plan->sum_group * DENSE_WORD;
-    }
-}
-
-// The sums that are finished together, along each of the epilogue's axes. Pitches count sums.
-typedef struct sums_box {
-    float *start;
-    int64_t first[KM_MAX_RANK], count[TILE_AXES], step[TILE_AXES], pitch[TILE_AXES];
-} sums_box;
-
-static sums_box sums_of(const worker *w) {
-    const direct_plan *plan = w->plan;
-    const direct_fold *fold = &plan->fold;
-    sums_box box;
-    box.start = (float *)(w->scratch + plan->sums_at);
-    place(w, 0, box.first);
+    dense_product product = product_of(w, part.count);
     for (int i = 0; i < AXES; i++)
-        box.count[i] = w->outputs[i], box.step[i] = plan->apart[i],
-        box.pitch[i] = w->pitch[i] / DENSE_WORD;
-    box.count[GROUP_AXIS] = w->groups, box.pitch[GROUP_AXIS] = plan->sum_group;
-    box.count[CHANNEL_AXIS] = dense_panel_columns(&plan->panels, w->panel);
-    box.step[GROUP_AXIS] = box.step[CHANNEL_AXIS] = box.pitch[CHANNEL_AXIS] = 1;
-    if (fold->outputs > 1) {
-        box.first[WIDTH] *= fold->outputs;
-        box.count[WIDTH] =
-            km_min(box.count[WIDTH] * fold->outputs, fold->given.out_size[2] - box.first[WIDTH]);
-        box.count[CHANNEL_AXIS] = box.pitch[WIDTH] = fold->given.k;
+        product.c += part.skipped[i] * w->pitch[i] * plan->woven[i];
+    list_rows(w, part.count);
+    const char *inputs = w->scratch + sample_patch_offset(patch, tap) +
+                         index_offset(part.skipped, patch->output_pitch, AXES);
+    const int64_t index = (tap[0] * plan->conv.taps[1] + tap[1]) * plan->conv.taps[2] + tap[2];
+    const char *weights = panel_weights(w, 0) + index * plan->tap_bytes;
+    product.terms = phase_terms(w), product.adds = true;
+    product.correction =
+        plan->engine.inputs[0].zero ? weights + plan->words * plan->word_bytes : NULL;
+    for (int64_t word = 0; word < plan->words; word += product.term_count) {
+        product.term_count = (int)km_min(plan->chunk_words, plan->words - word);
+        product.a = inputs + word * patch->box.word_pitch;
+        take_words(w, weights + word * plan->word_bytes, product.term_count, &product);
+        plan->engine.multiply(&product);
+        product.correction = NULL;
     }
-    return box;
 }
 
 // The zeros in a fold's weights spread a NaN or an infinity to its other outputs.
-static void mend_sums(const worker *w, const sums_box *box) {
+static void mend_sums(const worker *w, const cpu_sums *sums) {
     const direct_fold *fold = &w->plan->fold;
+    const sum_axis *axes = sums->axes;
     const int64_t k = fold->given.k;
-    EACH_INDEX(index, box->count, AXES) {
+    EACH_INDEX(index, ((int64_t[]){axes[0].count, axes[1].count, axes[2].count, axes[3].count}),
+               AXES) {
         int64_t at[AXES];
-        for (int i = 0; i < AXES; i++)
-            at[i] = box->first[i] + index[i] * box->step[i];
+        float *pixel = sums->start;
+        for (int i = 0; i < AXES; i++) {
+            at[i] = sums->at[i] + index[i] * (axes[i].gap + 1);
+            pixel += index[i] * axes[i].pitch;
+        }
         for (int64_t i = 0; i < w->groups * k; i++) {
-            float *sum = box->start + index_offset(index, box->pitch, AXES) +
-                         i / k * box->pitch[GROUP_AXIS] + i % k;
+            float *sum = pixel + i / k * w->plan->sum_group + i % k;
             if (!isfinite(*sum))
                 *sum = sample_conv_sum_output(&fold->given, fold->type, w->slots, at[0],
                                            w->group * k + i, at + 1);
@@ -183,39 +143,16 @@ static void mend_sums(const worker *w, const sums_box *box) {
     }
 }
 
-static void finish_sums(const worker *w) {
+static void store_tile(const worker *w) {
     const direct_plan *plan = w->plan;
-    const sum_order *sums = &plan->sums;
-    const sums_box box = sums_of(w);
-    const int64_t extent = (w->groups - 1) * plan->sum_group + box.count[0] * box.pitch[0];
+    cpu_sums sums = {.start = (float *)(w->scratch + plan->sums_at)};
+    place(w, 0, sums.at);
+    direct_shape_sums(plan, w->outputs, w->groups, dense_panel_columns(&plan->panels, w->panel),
+                      &sums);
+    const int64_t extent = (w->groups - 1) * plan->sum_group + w->outputs[0] * sums.axes[0].pitch;
     if (plan->fold.outputs > 1 && !plan->engine.integer &&
-        !plan->engine.move->are_finite(box.start, extent))
-        mend_sums(w, &box);
-    const int row_axis = sums->order[sums->run_end % TILE_AXES];
-    cpu_tile tile = {.pitch = box.pitch[row_axis],
-                     .rows = 1,
-                     .count = 1,
-                     .row_axis = row_axis,
-                     .run_axis = CHANNEL_AXIS,
-                     .row_step = box.step[row_axis],
-                     .run_step = 1};
-    for (int i = 0; i < sums->row_end; i++) {
-        const int axis = sums->order[i];
-        tile.at[i < sums->run_end ? CHANNEL_AXIS : row_axis] += box.first[axis] * sums->scale[axis];
-        *(i < sums->run_end ? &tile.count : &tile.rows) *= box.count[axis];
-    }
-    const int *outer = sums->order + sums->row_end, outer_count = TILE_AXES - sums->row_end;
-    int64_t calls[AXES] = {0};
-    for (int i = 0; i < outer_count; i++)
-        calls[i] = box.count[outer[i]];
-    EACH_INDEX(call, calls, outer_count) {
-        float *start = box.start;
-        for (int i = 0; i < outer_count; i++) {
-            tile.at[outer[i]] = box.first[outer[i]] + call[i] * box.step[outer[i]];
-            start += call[i] * box.pitch[outer[i]];
-        }
-        tile.sums = start;
-        plan->engine.move->finish(&plan->epilogue, w->slots, &tile);
-    }
+        !plan->engine.move->are_finite(sums.start, extent))
+        mend_sums(w, &sums);
+    sample_store_sums(plan->engine.move->finisher, &plan->epilogue, w->slots, &sums);
 }
 #endif

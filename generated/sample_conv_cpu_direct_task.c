@@ -36,9 +36,11 @@ static void convolve_phase(worker *w) {
     const direct_plan *plan = w->plan;
     int64_t first[3];
     const bool has_taps = find_first_taps(w, first);
+    if (!has_taps && plan->clears)
+        return;
     for (int i = 0; i < AXES; i++)
         w->count[i] = count_outputs(w, i, w->phase[i], 1);
-    if (tile_volume(w->count) == 0 || (!has_taps && plan->clears))
+    if (tile_volume(w->count) == 0)
         return;
     w->taps = has_taps ? direct_taps_from(plan, first) : (phase_taps){0};
     if (plan->method == DIRECT_TURNED) {
@@ -76,8 +78,8 @@ static void convolve_panel(worker *w) {
             convolve_phase(w);
         }
         memcpy(w->phase, apart, sizeof w->phase);
-        if (direct_finishes_tiles(plan) && plan->method != DIRECT_TURNED)
-            finish_sums(w);
+        if (!plan->finishes && plan->method != DIRECT_TURNED)
+            store_tile(w);
     }
 }
 
@@ -87,7 +89,7 @@ static void queue_lines(const worker *w, int64_t tile) {
     const conv_patch *patch = &plan->patch;
     const int64_t columns = dense_panel_columns(&plan->panels, w->panel);
     dense_empty(w->queue);
-    if (!plan->direct || plan->method == DIRECT_TURNED)
+    if (!plan->finishes || plan->finish.type != KM_FP32 || plan->method == DIRECT_TURNED)
         sample_patch_queue(
             patch, &plan->out,
             image_channel(&plan->out, w->slots, w->group, w->panel * plan->panels.width), tile,
@@ -105,10 +107,11 @@ void sample_direct_convolve(const void *arguments, void *const slots[], int64_t 
     const conv_patch *patch = &plan->patch;
     dense_queue queue;
     dense_empty(&queue);
-    dense_narrowing narrowing = plan->narrowing;
+    dense_finish finish = plan->finish;
+    finish.streams &= dense_is_aligned(slots[plan->epilogue.out.slot]);
     worker w = {plan,    slots,
                 scratch, (dense_row *)((char *)scratch + plan->rows_at),
-                &queue,  .narrowing = &narrowing};
+                &queue,  .finish = &finish};
     patch_buffer buffer = {.start = scratch};
     // A stale NaN between the sums would send every tile to be mended.
     if (plan->fold.outputs > 1 && !plan->engine.integer)
@@ -119,9 +122,8 @@ void sample_direct_convolve(const void *arguments, void *const slots[], int64_t 
         w.group = at.group * plan->bundle;
         w.groups = km_min(plan->bundle, plan->conv.g - w.group);
         w.tile = sample_patch_tile(patch, at.tile);
-        if (!plan->in_place)
-            sample_patch_stage(&plan->engine, patch, image_channel(&patch->image, slots, w.group, 0),
-                            &w.tile, plan->channels, w.groups, &buffer);
+        sample_patch_stage(&plan->engine, patch, image_channel(&patch->image, slots, w.group, 0),
+                        &w.tile, plan->channels, w.groups, &buffer);
         int64_t last = plan->panels.count * (at.part + 1) / plan->parts;
         for (w.panel = plan->panels.count * at.part / plan->parts; w.panel < last; w.panel++) {
             if (plan->streams)
@@ -129,6 +131,6 @@ void sample_direct_convolve(const void *arguments, void *const slots[], int64_t 
             convolve_panel(&w);
         }
     }
-    if (plan->writes_through)
+    if (finish.streams)
         plan->engine.move->end_streaming();
 }

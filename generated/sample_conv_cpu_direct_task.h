@@ -4,6 +4,7 @@
 #line 1 "ops/conv/cpu/direct/task.h.in"
 // A planned direct convolution, forward or backward data, and the tasks that run it.
 #include "sample_conv_cpu_patch.h"
+#include "sample_targets_cpu_sums.h"
 
 typedef enum direct_method {
     DIRECT_PATCH,  // rows are outputs, lanes are channels, and padding is multiplied
@@ -19,13 +20,6 @@ typedef struct tap_cycle {
     int64_t first, step, stride; // tap t feeds phase (first + t * step) % stride
     int64_t fewest, longer;      // taps of a phase; how many phases have one more
 } tap_cycle;
-
-// How the epilogue takes a tile's sums. The first axes in `order` make a run, the next make rows,
-// and any others take a call for each step.
-typedef struct sum_order {
-    int order[TILE_AXES], run_end, row_end;
-    int64_t scale[TILE_AXES]; // of each axis's steps, along the first axis that it joins
-} sum_order;
 
 // A few channels leave lanes idle, so neighbouring outputs along the width may be folded into the
 // channels of one. Its input channels are then a window of positions, and its weights have zeros
@@ -60,21 +54,38 @@ typedef struct direct_plan {
     bool clears;          // products leave out some sums, or only add to them
     bool streams;         // from main memory
     bool has_twins;       // terms take two words of each tap in turn
-    bool in_place;        // products read the image itself
-    bool direct;          // products sum in the output
-    bool narrows;         // or they write it from their registers
-    bool writes_through;  // past the caches
+    bool finishes;        // products follow `finish`
     bool joins_rows;      // for DIRECT_TURNED, a tile's rows are one run
     int64_t word_bytes, tap_bytes, panel_bytes, weight_bytes;
-    dense_narrowing narrowing;
-    sum_order sums;
+    dense_finish finish;
     int64_t sum_pitch, sum_group, sum_count; // from an output or a group to the next; in all
     int packed_slot;
     int64_t rows_at, sums_at, total_at, scratch_bytes; // the patch is first
 } direct_plan;
 
-static inline bool direct_finishes_tiles(const direct_plan *plan) {
-    return !plan->direct && !plan->narrows;
+// Sets the axes of a tile's sums, given the outputs that are finished together.
+static inline void direct_shape_sums(const direct_plan *plan, const int64_t outputs[AXES],
+                                     int64_t groups, int64_t columns, cpu_sums *sums) {
+    int64_t pitch = plan->sum_pitch;
+    for (int i = WIDTH; i >= 0; pitch *= outputs[i--])
+        sums->axes[i] = (sum_axis){outputs[i], pitch, plan->apart[i] - 1};
+    sums->axes[GROUP_AXIS] = (sum_axis){groups, .pitch = plan->sum_group};
+    sums->axes[CHANNEL_AXIS] = (sum_axis){columns, .pitch = 1};
+    const direct_fold *fold = &plan->fold;
+    if (fold->outputs > 1) {
+        sums->at[WIDTH] *= fold->outputs;
+        sums->axes[WIDTH].count =
+            km_min(outputs[WIDTH] * fold->outputs, fold->given.out_size[2] - sums->at[WIDTH]);
+        sums->axes[CHANNEL_AXIS].count = sums->axes[WIDTH].pitch = fold->given.k;
+    }
+}
+
+// And of a run of DIRECT_TURNED, or of as many of its rows as are joined.
+static inline void direct_shape_run(const direct_plan *plan, int64_t rows, int64_t width,
+                                    int64_t channels, cpu_sums *sums) {
+    sums->axes[2] = (sum_axis){plan->joins_rows ? rows : 1, .pitch = width};
+    sums->axes[WIDTH] = (sum_axis){width, 1, plan->phases[WIDTH] - 1};
+    sums->axes[CHANNEL_AXIS] = (sum_axis){channels, .pitch = plan->sum_pitch};
 }
 
 // The taps of a stride phase. `start` counts those of the phases that are listed before it.
@@ -92,12 +103,6 @@ static inline phase_taps direct_taps_from(const direct_plan *plan, const int64_t
         taps.all *= taps.count[i];
     }
     return taps;
-}
-
-// How DIRECT_TURNED cuts a run of outputs into the columns of products.
-static inline dense_panels direct_run_panels(const direct_plan *plan, int64_t outputs) {
-    return sample_dense_panels(&plan->engine, outputs,
-                            dense_tile_vectors(plan->engine.isa->registers));
 }
 
 enum { DIRECT_PACKED_CHANNELS = 64, DIRECT_MOST_WOVEN = 64 };

@@ -10,64 +10,54 @@ static void sum_columns(const worker *w, dense_product *product, const char *inp
                         const int64_t at[]) {
     const direct_plan *plan = w->plan;
     const char *weights = panel_weights(w, at[GROUP_AXIS] - w->group);
-    forget_finish(product);
     for (int64_t word = 0; word < plan->words; word += plan->chunk_words) {
         product->a = weights + word * plan->word_bytes;
         product->b = inputs + word * plan->patch.box.word_pitch;
         product->term_count = (int)(km_min(plan->words - word, plan->chunk_words) * w->taps.all);
         product->adds = word > 0;
-        if (word + plan->chunk_words >= plan->words) {
-            product->row_bias = phase_correction(w, weights);
-            finish_in_product(w, at, product);
-        }
+        end_sums(w, word + plan->chunk_words >= plan->words, weights, at, product);
         plan->engine.multiply(product);
     }
 }
 
 // Whole panels of the run go to one product, and the rest to another.
-static void sum_run(const worker *w, dense_product *product, const char *inputs, cpu_tile *run) {
+static void sum_run(const worker *w, dense_product *product, const char *inputs, cpu_sums *run) {
     const direct_plan *plan = w->plan;
     const int64_t start = run->at[WIDTH], width = product->b_repeat / DENSE_WORD;
-    for (int64_t done = 0; done < run->count; done += product->repeats * product->columns) {
-        product->columns = (int)km_min(width, run->count - done);
-        product->repeats = done == 0 ? km_max(run->count / width, 1) : 1;
+    const int64_t count = run->axes[2].count * run->axes[WIDTH].count;
+    for (int64_t done = 0; done < count; done += product->repeats * product->columns) {
+        product->columns = (int)km_min(width, count - done);
+        product->repeats = done == 0 ? km_max(count / width, 1) : 1;
+        product->c = (char *)(run->start + done);
         run->at[WIDTH] = start + done;
-        product->c = plan->direct ? output_at(w, run->at) : (char *)run->sums + done * DENSE_WORD;
         sum_columns(w, product, inputs + done * DENSE_WORD, run->at);
     }
     run->at[WIDTH] = start;
-    if (direct_finishes_tiles(plan))
-        plan->engine.move->finish(&plan->epilogue, w->slots, run);
+    if (!plan->finishes)
+        sample_store_sums(plan->engine.move->finisher, &plan->epilogue, w->slots, run);
 }
 
 static void convolve_turned(worker *w) {
     const direct_plan *plan = w->plan;
-    cpu_tile run = {.sums = w->scratch + plan->sums_at,
-                    .pitch = plan->sum_pitch,
-                    .rows = dense_panel_columns(&plan->panels, w->panel),
-                    .count = w->count[WIDTH] * (plan->joins_rows ? w->count[2] : 1),
-                    .row_axis = CHANNEL_AXIS,
-                    .run_axis = WIDTH,
-                    .row_step = 1,
-                    .run_step = plan->phases[WIDTH]};
+    const int channels = dense_panel_columns(&plan->panels, w->panel);
+    cpu_sums run = {.start = (float *)(w->scratch + plan->sums_at)};
+    direct_shape_run(plan, w->count[2], w->count[WIDTH], channels, &run);
     const int64_t out = plan->epilogue.out.strides[CHANNEL_AXIS] * plan->engine.result.bytes;
-    for (int64_t k = 0; k < run.rows; k++)
-        w->rows[k] =
-            (dense_row){k * DENSE_WORD, k * (plan->direct ? out : run.pitch * DENSE_WORD), k * out};
-    const int64_t width = direct_run_panels(plan, run.count).width;
+    for (int64_t k = 0; k < channels; k++)
+        w->rows[k] = (dense_row){k * DENSE_WORD, k * plan->sum_pitch * DENSE_WORD, k * out};
+    const int64_t width =
+        sample_dense_panels(&plan->engine, run.axes[2].count * w->count[WIDTH]).width;
     dense_product product = {.rows = w->rows,
                              .terms = phase_terms(w),
-                             .row_count = (int)run.rows,
+                             .row_count = channels,
                              .b_repeat = width * DENSE_WORD,
                              .c_repeat = width * DENSE_WORD,
                              .queue = w->queue};
-    w->narrowing->repeat = width * plan->engine.result.bytes;
+    w->finish->to_repeat = width * plan->engine.result.bytes;
     EACH_INDEX(line, w->count, plan->joins_rows ? 2 : WIDTH) {
         place(w, 0, run.at);
         for (int i = 0; i < WIDTH; i++)
             run.at[i] += line[i] * plan->phases[i];
-        if (plan->joins_rows)
-            run.at[WIDTH] = run.at[2] * w->count[WIDTH];
         const char *inputs = w->scratch + index_offset(line, plan->patch.output_pitch, WIDTH);
         for (; run.at[GROUP_AXIS] < w->group + w->groups;
              run.at[GROUP_AXIS]++, inputs += plan->patch.box.group_pitch)

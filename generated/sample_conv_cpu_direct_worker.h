@@ -12,7 +12,7 @@ typedef struct worker {
     char *scratch;
     dense_row *rows;
     dense_queue *queue;
-    dense_narrowing *narrowing;
+    dense_finish *finish;
     int64_t group, groups, panel;
     conv_tile tile;
     int64_t outputs[AXES], pitch[AXES]; // of the phases that are finished together, in the sums
@@ -41,34 +41,19 @@ static inline const dense_term *phase_terms(const worker *w) {
 }
 
 // Of the phase's taps, or NULL if none is needed.
-static inline const void *phase_correction(const worker *w, const char *weights) {
+static inline const char *phase_correction(const worker *w, const char *weights) {
     const direct_plan *plan = w->plan;
     if (!plan->engine.inputs[0].zero || w->taps.all == 0)
         return NULL;
     return weights + plan->words * plan->word_bytes + w->taps.start * plan->tap_bytes;
 }
 
-static inline char *output_at(const worker *w, const int64_t at[]) {
-    const cpu_operand *out = &w->plan->epilogue.out;
-    return (char *)w->slots[out->slot] + cpu_offset(out, at) * DENSE_WORD;
-}
-
-// Makes a product the last of its sums, if it is to finish them.
-static inline void finish_in_product(const worker *w, const int64_t at[], dense_product *product) {
-    const direct_plan *plan = w->plan;
-    const bool is_turned = plan->method == DIRECT_TURNED;
-    if (plan->direct)
-        sample_dense_finish_directly(&plan->epilogue, w->slots, at, is_turned ? CHANNEL_AXIS : WIDTH,
-                                  is_turned ? WIDTH : CHANNEL_AXIS, product);
-    if (plan->narrows) {
-        sample_dense_aim(&plan->epilogue, w->slots, at, w->narrowing);
-        product->narrowing = w->narrowing;
-    }
-}
-
-static inline void forget_finish(dense_product *product) {
-    product->row_bias = product->column_bias = NULL;
-    product->limits = NULL;
-    product->narrowing = NULL;
+// Makes a product the last of its sums, or else not.
+static inline void end_sums(const worker *w, bool is_last, const char *weights, const int64_t at[],
+                            dense_product *product) {
+    product->correction = is_last ? phase_correction(w, weights) : NULL;
+    product->finish = is_last && w->plan->finishes ? w->finish : NULL;
+    if (product->finish)
+        sample_dense_aim(&w->plan->epilogue, w->slots, at, w->finish);
 }
 #endif

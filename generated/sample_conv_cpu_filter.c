@@ -4,7 +4,24 @@
 
 #include "sample_conv_cpu_filter.h"
 
-#include <string.h>
+void sample_filter_copy(const dense_engine *engine, const conv_geometry *conv, word_copy copy) {
+    const conv_filter *filter = &conv->filter;
+    const char *start = copy.from;
+    copy.from_position = filter->k, copy.from_depth = filter->c, copy.lines = 1;
+    int outer = 3; // the axes after these have evenly spaced taps
+    for (; outer > 0; copy.lines *= conv->taps[--outer]) {
+        if (copy.lines == 1)
+            copy.from_line = filter->space[outer - 1];
+        else if (conv->taps[outer - 1] > 1 &&
+                 filter->space[outer - 1] != copy.lines * copy.from_line)
+            break;
+    }
+    EACH_INDEX(tap, conv->taps, outer) {
+        copy.from = start + index_offset(tap, filter->space, outer) * engine->inputs[1].bytes;
+        sample_dense_pack(engine, &engine->inputs[1], copy);
+        copy.to += copy.lines * copy.to_line;
+    }
+}
 
 static bool has_inner_taps(const conv_geometry *conv) {
     int64_t run = 1;
@@ -18,26 +35,16 @@ int64_t sample_filter_scratch(const conv_geometry *conv, int64_t channels, int w
     return has_inner_taps(conv) ? channels * conv_volume(conv->taps) * width * DENSE_WORD : 0;
 }
 
-// To [channel][tap][position], with each word in the place of its first channel.
-static void transpose_block(filter_block *block, int64_t taps, char *scratch) {
-    const dense_engine *engine = block->engine;
-    const word_coding single = sample_dense_single_coding(&block->coding);
-    word_copy *copy = &block->copy;
-    const int64_t row = km_round_up(copy->positions, engine->isa->lanes), plane = taps * row;
-    const int64_t per_word = block->coding.per_word, words = km_ceil_div(copy->depth, per_word);
-    const int64_t bytes = plane * DENSE_WORD;
-    sample_copy_words(engine->move->copier, &single,
-                   &(word_copy){scratch, copy->from, copy->depth, copy->positions, taps, bytes,
-                                DENSE_WORD, row * DENSE_WORD, copy->from_depth, copy->from_position,
-                                1});
-    memset(scratch + copy->depth * bytes, 0, (size_t)((words * per_word - copy->depth) * bytes));
-    for (int64_t word = 0; word < words && per_word > 1; word++)
-        engine->move->group(scratch + word * per_word * bytes, plane, bytes, block->coding.format);
+// To [word][tap][position].
+static void transpose_block(filter_block *block, const conv_geometry *conv, char *scratch) {
+    word_copy *copy = &block->copy, all = *copy;
+    const int64_t row = km_round_up(copy->positions, block->engine->isa->lanes);
+    all.to = scratch, all.to_line = row * DENSE_WORD,
+    all.to_word = conv_volume(conv->taps) * all.to_line;
+    sample_filter_copy(block->engine, conv, all);
+    copy->depth = km_ceil_div(copy->depth, block->coding.per_word);
+    copy->from = scratch, copy->from_position = 1, copy->from_depth = all.to_word / DENSE_WORD;
     block->coding = (word_coding){KM_FP32, FLOAT_WORDS, DENSE_WORD, .per_word = 1};
-    copy->from = scratch;
-    copy->depth = words;
-    copy->from_position = 1;
-    copy->from_depth = per_word * plane;
     for (int i = 0; i < 3; i++)
         block->tap_strides[i] *= row;
 }
@@ -51,7 +58,7 @@ filter_block sample_filter_block(const dense_engine *engine, const conv_geometry
     filter_block block = {
         engine, engine->inputs[1], shape, {filter->space[0], filter->space[1], filter->space[2]}};
     if (shape.lines == 1 && has_inner_taps(conv))
-        transpose_block(&block, conv_volume(conv->taps), scratch);
+        transpose_block(&block, conv, scratch);
     return block;
 }
 
@@ -59,21 +66,7 @@ void sample_filter_read(const filter_block *block, const int64_t tap[3], char *t
     word_copy copy = block->copy;
     copy.to = to;
     copy.from += index_offset(tap, block->tap_strides, 3) * block->coding.bytes;
-    if (copy.lines == 1)
-        sample_dense_pack(block->engine, &block->coding, copy);
-    else
-        sample_copy_words(block->engine->move->copier, &block->coding, &copy);
-}
-
-void sample_filter_queue(const conv_geometry *conv, const char *from, int64_t bytes, int64_t positions,
-                      int64_t channels, dense_queue *queue) {
-    const conv_filter *filter = &conv->filter;
-    const bool along_c = filter->c < filter->k;
-    const int64_t run = along_c ? channels * filter->c : positions * filter->k;
-    EACH_INDEX(tap, conv->taps, has_inner_taps(conv) ? 0 : 3) {
-        sample_dense_queue(queue, from + index_offset(tap, filter->space, 3) * bytes, run * bytes,
-                        along_c ? positions : channels, km_max(filter->k, filter->c) * bytes);
-    }
+    sample_copy_words(block->engine->move->copier, &block->coding, &copy);
 }
 
 double sample_filter_cycles(const dense_engine *engine, const conv_geometry *conv, double words) {

@@ -2,10 +2,15 @@
 #ifndef SAMPLE_CONV_CPU_FILTER_H
 #define SAMPLE_CONV_CPU_FILTER_H
 #line 1 "ops/conv/cpu/filter.h.in"
-// Reads a block of weights, a tap at a time, into rows of words for a panel.
+// Reads a block of weights into rows of words for a panel.
 #include "sample_conv_cpu_image.h"
 #include "sample_targets_cpu_dense_costs.h"
 
+// Copies all the taps. `copy` gives the source, its extents and the result's pitches, with
+// `to_line` from one tap to the next.
+void sample_filter_copy(const dense_engine *engine, const conv_geometry *conv, word_copy copy);
+
+// For reading them one at a time.
 typedef struct filter_block {
     const dense_engine *engine;
     word_coding coding;
@@ -21,10 +26,6 @@ int64_t sample_filter_scratch(const conv_geometry *conv, int64_t channels, int w
 filter_block sample_filter_block(const dense_engine *engine, const conv_geometry *conv,
                               word_copy shape, char *scratch);
 void sample_filter_read(const filter_block *block, const int64_t tap[3], char *to);
-
-// Queues the lines of a block that is yet to be read.
-void sample_filter_queue(const conv_geometry *conv, const char *from, int64_t bytes, int64_t positions,
-                      int64_t channels, dense_queue *queue);
 
 // What reading `words` that way costs.
 double sample_filter_cycles(const dense_engine *engine, const conv_geometry *conv, double words);

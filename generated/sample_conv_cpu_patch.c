@@ -49,21 +49,6 @@ image_box sample_patch_tap_box(const conv_patch *patch, const conv_tile *tile, c
     return box;
 }
 
-// Fills what a copy with channels last will leave out: the gaps between its runs.
-static void fill_padding(const image_source *image, const image_box *box, char *to) {
-    clipped_box part;
-    int64_t filled = 0, end = box->count[0] * box->pitch[0];
-    if (sample_box_clip(image, box, &part)) {
-        EACH_INDEX(line, part.count, WIDTH) {
-            int64_t start = index_offset(part.skipped, box->pitch, AXES) +
-                            index_offset(line, box->pitch, WIDTH);
-            memset(to + filled, image->coding.zero, (size_t)(start - filled));
-            filled = start + part.count[WIDTH] * box->pitch[WIDTH];
-        }
-    }
-    memset(to + filled, image->coding.zero, (size_t)(end - filled));
-}
-
 static bool has_same_padding(const conv_tile *a, const conv_tile *b) {
     bool same = a->count[0] == b->count[0];
     for (int i = 1; i < AXES; i++)
@@ -87,13 +72,8 @@ void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, con
     box.more_groups = groups - 1;
     const bool is_spread = tile_volume(copies) > 1;
     if (!patch->skips_padding && !has_same_padding(tile, &buffer->padded) &&
-        (is_spread || !sample_box_is_inside(&patch->image, &box))) {
-        const bool is_one_box = !is_spread && patch->bytes == copy_pitch[0];
-        if (is_one_box && box.word_pitch == DENSE_WORD && copy_pitch[WIDTH] > 1024)
-            fill_padding(&patch->image, &box, to);
-        else
-            memset(to, patch->image.coding.zero, (size_t)patch->bytes);
-    }
+        (is_spread || !sample_box_is_inside(&patch->image, &box)))
+        memset(to, patch->image.coding.zero, (size_t)patch->bytes);
     buffer->padded = *tile;
     EACH_INDEX(tap, copies, AXES) {
         for (int i = 0; i < AXES; i++) {

@@ -130,6 +130,6 @@ double sample_patch_cycles(const dense_engine *engine, const conv_patch *patch, 
             (dense_run){km_ceil_div(count[WIDTH] * box->pitch[WIDTH], DENSE_WORD), per_word};
         copy.positions.length = 1, copy.is_planar = false;
     }
-    return 100 + (patch->skips_padding ? 0 : (double)patch->bytes / 64) +
+    return 150 + (patch->skips_padding ? 0 : (double)patch->bytes / 64) +
            copies * sample_dense_box_cycles(engine, &copy);
 }

@@ -67,3 +67,17 @@ void sample_trim_taps(conv_geometry *conv, int64_t first[3]) {
         conv->dilation[i] = conv->taps[i] > 1 ? dilation : 1;
     }
 }
+
+bool sample_refuses_outputs_of_padding(const conv_geometry *conv, km_offers *offers) {
+    for (int i = 0; i < 3 && conv->direction != CONV_DATA; i++) {
+        const int64_t filter = (conv->taps[i] - 1) * conv->dilation[i];
+        const int64_t image = (conv->out_size[i] - 1) * conv->stride[i];
+        const bool is_forward = conv->direction == CONV_FORWARD;
+        if (conv->pad[i] > (is_forward ? filter : image) ||
+            (is_forward ? image : filter) - conv->pad[i] >= conv->in_size[i]) {
+            km_refuse(offers, "some outputs read nothing but padding");
+            return true;
+        }
+    }
+    return false;
+}

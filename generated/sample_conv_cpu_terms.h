@@ -8,14 +8,8 @@
 // Drops the taps at either end of each axis that meet only padding. `first` is the first one kept.
 void sample_trim_taps(conv_geometry *conv, int64_t first[3]);
 
-// Transforms would leave rounding errors in outputs that should be plain zeros.
-static inline bool has_outputs_of_padding(const conv_geometry *conv) {
-    for (int i = 0; i < 3 && conv->direction == CONV_FORWARD; i++)
-        if (conv->pad[i] > (conv->taps[i] - 1) * conv->dilation[i] ||
-            (conv->out_size[i] - 1) * conv->stride[i] - conv->pad[i] >= conv->in_size[i])
-            return true;
-    return false;
-}
+// Transforms would leave rounding errors in results that should be plain zeros.
+bool sample_refuses_outputs_of_padding(const conv_geometry *conv, km_offers *offers);
 
 // Kernels that transform tiles or fill them out with zeros spread a NaN or an infinity, and mend
 // their non-finite results with the next two, which sum one result over just its own terms.

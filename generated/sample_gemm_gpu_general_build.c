@@ -3,6 +3,7 @@ extern const char sample_gemm_gpu_general_general_text[];
 extern const char sample_gemm_gpu_general_stages_text[];
 #line 1 "ops/gemm/gpu/general/build.c.in"
 // Builds general's steps: the copies, the product, and the total of split sums.
+#include "sample_gemm_gpu_direct.h"
 #include "sample_gemm_gpu_general_setting.h"
 #include "sample_targets_gpu_partials.h"
 
@@ -12,14 +13,9 @@ static void define_operand(gpu_kernel *kernel, const context *c, const operand *
     int slot = is_a ? c->p.a.slot : c->p.b.slot;
     sample_gpu_buffer(kernel, is_a ? "a" : "b", x->copy.is_needed ? x->copy.to : slot,
                    c->job->tensors[slot].type);
-    sample_gpu_constants(kernel, is_a ? "A" : "B",
-                      (gpu_constant[]){{"_IS_TURNED", x->turned},
-                                       {"_LIES_TURNED", lies_turned(c, x)},
-                                       {"_IS_CACHED", x->cached && x->run > 1},
-                                       {"_COPY", x->run},
-                                       {"_SHIFTS", x->shifts},
-                                       {"_LANES", copy->lanes},
-                                       {0}});
+    DEFINE_CONSTANTS(kernel, is_a ? "A" : "B", {"_IS_TURNED", x->turned},
+                     {"_LIES_TURNED", lies_turned(c, x)}, {"_IS_CACHED", x->cached && x->run > 1},
+                     {"_COPY", x->run}, {"_SHIFTS", x->shifts}, {"_LANES", copy->lanes});
     if (x->shifts)
         sample_gpu_argument(kernel, is_a ? "A_END" : "B_END", tensor_span(&c->job->tensors[slot]));
     else if (x->run > 1)
@@ -35,26 +31,20 @@ void sample_add_general(const km_job *job, product p, const int k[], int partial
     sample_gpu_use_matrix(&kernel, &c.matrix, job->type, km_second_type(job->type));
     sample_gpu_zero_point(&kernel);
     sample_gpu_size(&kernel, "B_COLUMN", c.p.b.column);
+    sample_gpu_variable_divisor(&kernel, "ROUND_TILES",
+                             job->device->units / product_phase_count(&c.p));
     define_operand(&kernel, &c, &c.a, &f.a);
     define_operand(&kernel, &c, &c.b, &f.b);
-    sample_gpu_constants(&kernel, "",
-                      (gpu_constant[]){{"TILE_M", k[TILE_M]},
-                                       {"TILE_N", k[TILE_N]},
-                                       {"WAVES_M", k[WAVES_M]},
-                                       {"WAVES_N", k[WAVES_N]},
-                                       {"STAGES", k[STAGES]},
-                                       {"LINE_PADDING", line_padding(&c)},
-                                       {"STRETCH_STEPS", f.stretch_steps},
-                                       {"UNROLLS", !c.modest},
-                                       {"MULTIPLIES_FLOATS", multiplies_floats(&c)},
-                                       {"SLAB_TWISTS", multiplies_floats(&c)},
-                                       {"SLAB_RUNS", c.modest                  ? 1
-                                                     : f.slab_rows < k[TILE_M] ? 2
-                                                                               : 4},
-                                       {"SLAB_ROWS", f.slab_rows},
-                                       {"SLAB_COLUMNS", k[TILE_N]},
-                                       {"SLAB_THREADS", threads_of(&c, k)},
-                                       {0}});
+    DEFINE_CONSTANTS(&kernel, "", {"TILE_M", k[TILE_M]}, {"TILE_N", k[TILE_N]},
+                     {"WAVES_M", k[WAVES_M]}, {"WAVES_N", k[WAVES_N]}, {"STAGES", k[STAGES]},
+                     {"LINE_PADDING", line_padding(&c)}, {"STRETCH_STEPS", f.stretch_steps},
+                     {"UNROLLS", !c.modest}, {"MULTIPLIES_FLOATS", multiplies_floats(&c)},
+                     {"SLAB_TWISTS", multiplies_floats(&c)},
+                     {"SLAB_RUNS", c.modest                  ? 1
+                                   : f.slab_rows < k[TILE_M] ? 2
+                                                             : 4},
+                     {"SLAB_ROWS", f.slab_rows}, {"SLAB_COLUMNS", k[TILE_N]},
+                     {"SLAB_THREADS", threads_of(&c, k)});
     km_kernel_fragment(steps, GPU_BODY, sample_gemm_gpu_general_stages_text);
     km_launch launch = {.blocks = sample_tile_count(&c.p, &tiles) * k[SPLITS],
                         .threads = threads_of(&c, k),
@@ -69,8 +59,12 @@ void sample_general_product_build(const km_job *job, const int k[], km_steps *st
         sample_add_general(job, sample_product(job, &job->tensors[job->post_output]), k, -1, steps);
         return;
     }
-    km_tensor partial = sample_partial_tensor(job);
+    km_tensor partial = gpu_dense(&job->tensors[job->post_output]);
     int partials = km_add_workspace(steps, gpu_partials_bytes(job, k[SPLITS]));
-    sample_add_general(job, sample_product(job, &partial), k, partials, steps);
-    sample_gpu_add_partials(job, steps, partials, k[SPLITS]);
+    context c = sample_general_context(job, sample_product(job, &partial), false);
+    sample_add_general(job, c.p, k, partials, steps);
+    // Matrices of any size share one binary for the total, whichever variant multiplies them.
+    bool mends = is_pieced(job) && has_wgmma(&c) && takes_any_size(job, &c.p);
+    sample_gpu_add_partials(
+        job, steps, (gpu_partials){partials, k[SPLITS], NULL, mends ? sample_add_direct_sum : NULL});
 }

@@ -8,8 +8,8 @@
 static double conversion_clocks(const context *c, const int k[]) {
     if (c->bytes > 1 || c->matrix.in_lane)
         return 0;
-    double widening = !c->matrix.widens ? 0 : c->job->type == KM_FP8 ? 0.25 : 1.15;
-    double turning = c->chip.sm ? 0.15 : 0.8;
+    double widening = !c->matrix.widens ? 0 : c->job->type == KM_FP8 ? 0.13 : 0.77;
+    double turning = c->chip.sm ? 0.29 : 0.8;
     return (k[TILE_M] * k[WAVES_N] * (widening + turning * c->a.turned) +
             k[TILE_N] * k[WAVES_M] * (widening + turning * c->b.turned)) *
            k[TILE_K] / 32;
@@ -19,32 +19,36 @@ static double conversion_clocks(const context *c, const int k[]) {
 static double step_clocks(const context *c, const int k[], const footprint *f, double warps) {
     double line_bytes = (double)k[TILE_K] * c->bytes;
     double reads = (k[TILE_M] * k[WAVES_N] + k[TILE_N] * k[WAVES_M]) * line_bytes;
-    double multiply = 1.08 * k[TILE_M] * k[TILE_N] * k[TILE_K] / c->matrix.rate;
-    double issue = (f->a.instructions + f->b.instructions) * (c->a.run * c->bytes < 4 ? 0.5 : 0.35);
-    double work = multiply + reads / (c->matrix.in_lane ? 80 : 670) + (issue + 21) * warps +
-                  conversion_clocks(c, k);
+    double multiply = 0.75 * k[TILE_M] * k[TILE_N] * k[TILE_K] / c->matrix.rate;
+    double issue = 0.64 * (f->a.instructions + f->b.instructions);
+    double read_rate = !c->matrix.in_lane ? 440 : c->bytes == 4 ? 38 : 28;
+    double work = multiply + reads / read_rate + (issue + 1.3) * warps + conversion_clocks(c, k);
     return overlapped(work, (k[TILE_M] * (1 + c->a.waste) + k[TILE_N]) * line_bytes /
-                                (c->a.cached ? 28 : 49));
+                                (c->a.cached ? 26 : 27));
 }
 
 // A unit is bound by the work of its resident blocks, or by each block's own chain of waits.
 double sample_general_microseconds(const context *c, const int k[], const footprint *f) {
     const km_device_info *device = c->job->device;
     tiling tiles = tiling_of(k);
-    double steps = (double)tiling_steps(&c->p, &tiles) * product_mean_phase(&c->p),
-           warps = threads_of(c, k) / 32.0;
-    double step = step_clocks(c, k, f, warps) * (c->a.straddles ? 1.55 : 1);
-    double store = k[TILE_M] * k[TILE_N] * (0.105 + 0.05 / c->result_run) + 15 * warps;
-    double wait = is_direct(c, &c->a) && is_direct(c, &c->b) ? 1450.0 / (k[STAGES] - 1) : 1300;
-    double work = steps * step + store,
-           alone = steps * overlapped(wait, 1.2 * step * fmax(1, 4 / warps)) + store + 3400;
+    double steps = (double)tiling_steps(&c->p, &tiles), warps = threads_of(c, k) / 32.0;
+    double step = step_clocks(c, k, f, warps) * (c->a.straddles ? 1.3 : 1);
+    double store = k[TILE_M] * k[TILE_N] *
+                       (0.18 + 0.085 / c->result_run +
+                        2.3 * scattered_sectors(c->job, &c->p, &c->walks.d_row)) +
+                   6.6 * warps;
+    double wait = is_direct(c, &c->a) && is_direct(c, &c->b) ? 930.0 / (k[STAGES] - 1) : 1900;
+    double work = steps * product_mean_phase(&c->p) * step + store,
+           alone = steps * overlapped(wait, 1.6 * step * fmax(1, 4 / warps)) + store + 390;
     int64_t blocks = km_ceil_div(sample_tile_count(&c->p, &tiles) * k[SPLITS], device->units);
     int64_t rounds = blocks / f->resident, rest = blocks % f->resident;
     double clocks = (double)rounds * overlapped(f->resident * work, alone) +
                     (rest > 0 ? overlapped((double)rest * work, alone) : 0);
-    double time = 1.5 + c->repack_microseconds + c->next.microseconds +
+    double time = 0.8 + c->repack_microseconds + c->next.microseconds +
                   overlapped(clocks / (1e3 * device->gigahertz), c->memory_microseconds);
-    if (km_min(k[TILE_M], k[TILE_N]) == 16 || (k[TILE_M] == PLAIN_M && !reads_any_alignment(c)))
+    if (km_min(k[TILE_M], k[TILE_N]) == 16)
         time += rare_kernel_microseconds(c->job);
+    else if (k[TILE_M] == PLAIN_M && !reads_any_alignment(c))
+        time += (has_wgmma(c) ? 2 : 1) * rare_kernel_microseconds(c->job);
     return k[SPLITS] > 1 ? time + sample_gpu_partials_microseconds(c->job, k[SPLITS]) : time;
 }

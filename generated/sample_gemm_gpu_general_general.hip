@@ -124,8 +124,15 @@ KM_FN void store_tile(const km_args *args, const work *w, const tile_sums *sums,
     }
 }
 
+// Blocks reach the units in turn. Each round starts a phase further on, lest some units get all the
+// long ones.
+KM_FN index_t own_item(const km_args *args) {
+    index_t tile = DIV_PHASES(KM_BLOCK), moved = KM_BLOCK + DIV_ROUND_TILES(tile);
+    return moved + (tile - DIV_PHASES(moved)) * PHASES;
+}
+
 KM_FN void kernel_body(const km_args *args, KM_LOCAL u8 *shared) {
-    work w = find_work(args, KM_BLOCK);
+    work w = find_work(args, own_item(args));
     a_copier a;
     b_copier b;
     KM_EACH(i, A_OWN_ACROSS)

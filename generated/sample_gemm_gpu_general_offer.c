@@ -68,11 +68,6 @@ static void offer_splits(const context *c, int k[], km_offers *offers) {
     }
 }
 
-// Its tiles leave matrices of any size too little to gain from more kernels.
-static bool has_wgmma(const context *c) {
-    return c->chip.sm == 90 && c->chip.target == KM_HIP && c->job->zero == 0;
-}
-
 // Odd sizes get only the narrow tiles, since wider ones are worth a copy.
 static bool is_common(const context *c, const shape *s) {
     bool is_narrow = km_min(s->m, s->n) == 16;

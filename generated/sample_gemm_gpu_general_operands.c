@@ -7,18 +7,16 @@
 enum { CACHED_BYTES = 65536 };
 
 static operand describe_a(const km_job *job, const product *p) {
-    const product_side *window = p->sums_pixels ? &p->rows : &p->terms;
+    const product_side *window = WINDOW_OF(p);
     product_walks walks = sample_product_walks(p);
-    int bytes = (int)km_type_size(job->type);
+    int bytes = gpu_bytes(job->type);
     bool along_channels =
         window->a[PLAIN] == 1 && (!p->is_matrix || job->tensors[0].axes[2] == 'K');
     operand a = {.turned = along_channels == p->sums_pixels, .term_digits = walks.a_term.length};
     const product_walk *along = a.turned ? &walks.a_row : &walks.a_term;
     int64_t others = p->a.group | walk_strides(a.turned ? &walks.a_term : &walks.a_row);
     for (int i = 0; i < 3; i++) {
-        int64_t lowest = 0, highest = 0;
-        sample_product_reach(p, i, &lowest, &highest);
-        a.padded |= !p->is_matrix && (lowest < 0 || highest >= p->size[i] || p->uniform);
+        a.padded |= sample_product_reach(p, i).is_padded;
         others |= p->first[i] != 0 || p->phases[i].count > 0 ? p->space[i] : 0;
     }
     a.cached = side_count(window) > window->count[PLAIN];
@@ -93,8 +91,8 @@ static repack copy_filter(product *p, int bytes, int64_t channels) {
 // An image's channels are padded in its copy, and then so must the filter's be. A run of a matrix
 // may simply go on into the zeros at the end of its line.
 static void plan_copies(const km_job *job, product *p, operand *a, operand *b) {
-    product_side *window = p->sums_pixels ? &p->rows : &p->terms;
-    int bytes = (int)km_type_size(job->type), run = 16 / bytes;
+    product_side *window = WINDOW_OF(p);
+    int bytes = gpu_bytes(job->type), run = 16 / bytes;
     int64_t channels = window->count[PLAIN];
     window->plain_is_inner = true;
     *a = describe_a(job, p), *b = describe_b(job, p);
@@ -115,7 +113,7 @@ static void plan_copies(const km_job *job, product *p, operand *a, operand *b) {
 
 // A CPU's compiler would take too long over shifts, and FP32 is read well enough without.
 static void shift_short_runs(const km_job *job, operand *x, int64_t stride) {
-    int bytes = (int)km_type_size(job->type);
+    int bytes = gpu_bytes(job->type);
     x->shifts = stride == 1 && x->run * bytes < 4 && job->device->is_gpu;
     x->run = x->shifts ? 16 / bytes : x->run;
 }

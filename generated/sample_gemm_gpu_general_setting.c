@@ -7,18 +7,13 @@ context sample_general_context(const km_job *job, product p, bool copies) {
     c.matrix = sample_gpu_matrix(job, &c.chip);
     sample_plan_operands(job, &c.p, copies, &c.a, &c.b);
     c.walks = sample_product_walks(&c.p);
-    c.bytes = (int)km_type_size(job->type);
+    c.bytes = gpu_bytes(job->type);
     c.modest = (c.p.uniform && !c.p.is_matrix) || !job->device->is_gpu;
     c.result_run = sample_result_run(job, &c.p, &c.walks.d_row);
     c.longest_sum = sample_gpu_longest_sum(job, &c.matrix);
     c.room = sample_workspace_room(job) - sample_repack_bytes(&c.a.copy, &c.b.copy);
     c.repack_microseconds = sample_repack_microseconds(job, &c.a.copy, &c.b.copy);
-    // Each phase along the width of a planar output writes its own part of every sector.
-    double rewritten =
-        c.p.d.column != 1 && c.p.phases[2].count > 1 ? 2.0 * (double)c.p.phases[2].count : 0;
-    c.memory_microseconds = stream_microseconds(
-        job, sample_tensor_bytes(job) + rewritten * (double)job->tensors[job->post_output].elements *
-                                         (double)km_type_size(job->out));
+    c.memory_microseconds = stream_microseconds(job, sample_tensor_bytes(job));
     return c;
 }
 

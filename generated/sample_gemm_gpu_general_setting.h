@@ -72,6 +72,11 @@ static inline bool reads_any_alignment(const context *c) {
     return c->a.run == 1 || c->a.shifts;
 }
 
+// Its tiles leave matrices of any size too little to gain from more kernels.
+static inline bool has_wgmma(const context *c) {
+    return c->chip.sm == 90 && c->chip.target == KM_HIP && c->job->zero == 0;
+}
+
 // The fallback's source cannot depend on the length of the sum, and sizes that come at run time
 // fall on both sides of a short limit.
 static inline bool always_stretches(const context *c, const int k[]) {

@@ -160,7 +160,7 @@ KM_FN void fetch_a(const km_args *args, const work *w, a_copier *copier, KM_LOCA
                       index_t first) {
     if (!A_COPIES)
         return;
-    KM_EACH(j, A_OWN_TERMS) {
+    KM_EACH_LONG(j, A_OWN_TERMS) {
         index_t k = first + (index_t)A_TERM + j * A_TERM_STEP;
         place term = a_term_place(args, w->fewer, k);
         KM_EACH(i, A_OWN_ACROSS) {
@@ -307,7 +307,7 @@ KM_FN void fetch_b(const km_args *args, const work *w, b_copier *copier, KM_LOCA
                       index_t first) {
     if (!B_COPIES)
         return;
-    KM_EACH(j, B_OWN_TERMS) {
+    KM_EACH_LONG(j, B_OWN_TERMS) {
         index_t k = first + (index_t)B_TERM + j * B_TERM_STEP;
         place term = b_term_place(args, w->fewer, k);
         KM_EACH(i, B_OWN_ACROSS) {

@@ -85,23 +85,30 @@ product sample_product(const km_job *job, const km_tensor *result) {
     return p;
 }
 
-void sample_product_reach(const product *p, int axis, int64_t *lowest, int64_t *highest) {
+product_reach sample_product_reach(const product *p, int axis) {
     const product_phases *phases = &p->phases[axis];
-    int64_t rows = (p->rows.count[axis] - 1) * p->rows.step[axis];
     int64_t terms = (p->terms.count[axis] - 1) * p->terms.step[axis];
-    *lowest = p->first[axis] + km_min(terms, 0);
-    *highest = p->first[axis] + km_max(terms, 0) + rows;
-    if (phases->count == 0)
-        return;
-    int64_t least = p->first[axis] - (phases->taps - 1) * phases->dilation;
-    *lowest = least > 0 ? km_ceil_div(least, phases->stride) : least / phases->stride;
-    *highest = km_ceil_div(p->first[axis], phases->stride) + rows;
+    int64_t lowest = p->first[axis] + km_min(terms, 0), highest = p->first[axis] + km_max(terms, 0);
+    if (phases->count > 0) {
+        int64_t least = p->first[axis] - (phases->taps - 1) * phases->dilation;
+        lowest = least > 0 ? km_ceil_div(least, phases->stride) : least / phases->stride;
+        highest = km_ceil_div(p->first[axis], phases->stride);
+    }
+    highest += (p->rows.count[axis] - 1) * p->rows.step[axis];
+    bool leaves = p->uniform || lowest < 0 || highest >= p->size[axis];
+    return (product_reach){lowest, highest, leaves && !p->is_matrix};
+}
+
+int64_t sample_product_limited_step(const product *p, int digit) {
+    bool phased = digit < PLAIN && p->phases[digit].count > 0;
+    int64_t step = phased ? p->phases[digit].stride : 1;
+    return p->row_limit[digit] != p->rows.count[digit] * step || (phased && p->uniform) ? step : 0;
 }
 
 static bool digit_matters(const product *p, const product_side *side, int axis) {
     if (p->uniform && !p->is_matrix)
         return true;
-    bool is_main = axis == (side == (p->sums_pixels ? &p->terms : &p->rows) ? 2 : PLAIN);
+    bool is_main = axis == (side == PIXELS_OF(p) ? 2 : PLAIN);
     return side->count[axis] != 1 || (is_main && p->is_matrix);
 }
 
@@ -128,15 +135,8 @@ product_walk sample_product_walk(const product *p, const product_side *side,
 product_walks sample_product_walks(const product *p) {
     int64_t row_steps[DIGITS] = {0}, term_steps[DIGITS] = {0}, limited[DIGITS] = {0};
     for (int i = 0; i < DIGITS; i++) {
-        bool phased = i < PLAIN && p->phases[i].count > 0;
-        int64_t step = phased ? p->phases[i].stride : 1;
-        if (p->row_limit[i] != p->rows.count[i] * step || (phased && p->uniform))
-            limited[i] = step;
-    }
-    for (int i = 0; i < 3 && !p->is_matrix; i++) {
-        int64_t lowest = 0, highest = 0;
-        sample_product_reach(p, i, &lowest, &highest);
-        if (p->uniform || lowest < 0 || highest >= p->size[i])
+        limited[i] = sample_product_limited_step(p, i);
+        if (i < PLAIN && sample_product_reach(p, i).is_padded)
             row_steps[i] = p->rows.step[i], term_steps[i] = p->terms.step[i];
     }
     product_side stored = p->rows;
@@ -150,7 +150,7 @@ product_walks sample_product_walks(const product *p) {
 }
 
 product_walk sample_product_image(const product *p) {
-    const product_side *pixels = p->sums_pixels ? &p->terms : &p->rows;
+    const product_side *pixels = PIXELS_OF(p);
     product_side image = {.count = {p->size[0], p->size[1], p->size[2], pixels->count[PLAIN]},
                           .a = {p->space[0], p->space[1], p->space[2], pixels->a[PLAIN]}};
     return sample_product_walk(p, &image, image.a, image.step);

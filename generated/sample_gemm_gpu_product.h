@@ -48,13 +48,24 @@ typedef struct product {
     bool weaves; // both phases along the width are stored together, as twice the rows
 } product;
 
+#define PIXELS_OF(p) ((p)->sums_pixels ? &(p)->terms : &(p)->rows)
+#define WINDOW_OF(p) ((p)->sums_pixels ? &(p)->rows : &(p)->terms)
+
+// The coordinates of the image that one axis meets.
+typedef struct product_reach {
+    int64_t lowest, highest;
+    bool is_padded; // the kernel must test them
+} product_reach;
+
 // `result` gives d's strides: the job's output, or partial sums of that shape.
 product sample_product(const km_job *job, const km_tensor *result);
-#line 50 "ops/gemm/gpu/product.h.in"
+#line 59 "ops/gemm/gpu/product.h.in"
 product sample_conv_product(const km_job *job, conv_geometry conv);
-#line 52 "ops/gemm/gpu/product.h.in"
-// The lowest and highest coordinate of the image that an axis meets.
-void sample_product_reach(const product *p, int axis, int64_t *lowest, int64_t *highest);
+#line 61 "ops/gemm/gpu/product.h.in"
+product_reach sample_product_reach(const product *p, int axis);
+// Where the kernel must test a row's digit against row_limit, the outputs in one unit of it; else
+// 0.
+int64_t sample_product_limited_step(const product *p, int digit);
 
 static inline int64_t side_count(const product_side *side) {
     return side->count[0] * side->count[1] * side->count[2] * side->count[PLAIN];

@@ -4,12 +4,10 @@ extern const char sample_targets_gpu_matrix_pieces_text[];
 #line 1 "ops/gemm/gpu/repack.c.in"
 #include "sample_gemm_gpu_repack.h"
 
-#include <stdio.h>
-
 #include "sample_gemm_gpu_tiles.h"
 #include "sample_targets_gpu_offsets.h"
 
-enum { THREADS = REPACK_THREADS, MOST_CHUNKS = 4, MOST_READS = 16, NAME_BYTES = 32 };
+enum { THREADS = REPACK_THREADS, MOST_CHUNKS = 4, MOST_READS = 16 };
 
 static int64_t repack_count(const repack_axes *axes) {
     int64_t count = 1;
@@ -56,8 +54,7 @@ repack sample_plan_repack(int slot, int bytes, const product_walk *along, produc
 }
 
 repack sample_repack_image(product *p, int bytes, int64_t unit) {
-    product_side *pixels = p->sums_pixels ? &p->terms : &p->rows;
-    product_side *window = p->sums_pixels ? &p->rows : &p->terms;
+    product_side *pixels = PIXELS_OF(p), *window = WINDOW_OF(p);
     product_walk all = sample_product_image(p), group = plain_walk(p->groups, p->a.group);
     product_walk channels = single_walk(window->count[PLAIN], window->a[PLAIN]);
     repack copy =
@@ -88,15 +85,10 @@ static bool packs(const km_job *job, const repack *a, const repack *b) {
 
 double sample_repack_microseconds(const km_job *job, const repack *a, const repack *b) {
     double bytes = sample_repack_bytes(a, b);
-    bool grows = km_max(a->bytes, b->bytes) > (int)km_type_size(job->type);
+    bool grows = km_max(a->bytes, b->bytes) > gpu_bytes(job->type);
     if (bytes == 0)
         return 0;
-    return 1.7 + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
-}
-
-static const char *named(char name[NAME_BYTES], const char *part, int index) {
-    snprintf(name, NAME_BYTES, "%s%d", part, index);
-    return name;
+    return 1 + gpu_queue_microseconds(job) + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
 }
 
 static bool turns(const repack *copy) {
@@ -127,23 +119,21 @@ static int line_chunks(int tile_chunks, int64_t lines, int64_t chunks) {
 }
 
 static void define_offsets(gpu_kernel *kernel, const repack *copy, int i) {
-    char name[NAME_BYTES];
     const repack_axes *lines = &copy->lines, *along = &copy->along;
-    sample_gpu_offset_function(kernel, named(name, "line_from", i), lines->rank, lines->count,
+    sample_gpu_offset_function(kernel, sample_gpu_name("line_from%d", i).text, lines->rank, lines->count,
                             lines->from);
-    sample_gpu_offset_function(kernel, named(name, "line_to", i), lines->rank, lines->count,
+    sample_gpu_offset_function(kernel, sample_gpu_name("line_to%d", i).text, lines->rank, lines->count,
                             lines->to);
-    sample_gpu_offset_function(kernel, named(name, "along_from", i), along->rank, along->count,
+    sample_gpu_offset_function(kernel, sample_gpu_name("along_from%d", i).text, along->rank, along->count,
                             along->from);
 }
 
 // Gives the number of its blocks.
 static int64_t define_copy(gpu_kernel *kernel, const repack *copy, int i, bool any_size) {
-    char name[NAME_BYTES];
     const km_job *job = kernel->job;
     bool cuts = copy->bytes == 8;
-    km_type type = !cuts && copy->bytes > (int)km_type_size(job->type) ? KM_FP16 : job->type;
-    int chunk = 16 / (int)km_type_size(type);
+    km_type type = !cuts && copy->bytes > gpu_bytes(job->type) ? KM_FP16 : job->type;
+    int chunk = 16 / gpu_bytes(type);
     int longest = turns(copy) ? MOST_CHUNKS : chunk, run = run_of(job, copy, longest);
     bool shifts = !turns(copy) && copy->along.rank == 1 && (any_size || 2 * run < chunk);
     longest = shifts ? 1 : any_size ? longest : run;
@@ -153,25 +143,20 @@ static int64_t define_copy(gpu_kernel *kernel, const repack *copy, int i, bool a
     int taken = any_size ? 8 : line_chunks(THREADS * own, lines, chunks);
     int64_t pieces = km_ceil_div(chunks, taken);
     int64_t blocks = copy->is_needed ? km_ceil_div(lines, THREADS * own / taken) * pieces : 0;
-    sample_gpu_buffer(kernel, named(name, "from", i), copy->from, job->type);
-    sample_gpu_buffer(kernel, named(name, "to", i), copy->to, type);
+    sample_gpu_buffer(kernel, sample_gpu_name("from%d", i).text, copy->from, job->type);
+    sample_gpu_buffer(kernel, sample_gpu_name("to%d", i).text, copy->to, type);
     define_offsets(kernel, copy, i);
     if (cuts)
         km_kernel_fragment(kernel->steps, GPU_BASE, sample_targets_gpu_matrix_pieces_text);
-    sample_gpu_constant(kernel, named(name, "CUTS", i), cuts);
-    sample_gpu_constant(kernel, named(name, "TURNS", i), turns(copy));
-    sample_gpu_constant(kernel, named(name, "OWN_CHUNKS", i), own);
-    sample_gpu_constant(kernel, named(name, "TILE_CHUNKS", i), taken);
-    sample_gpu_constant(kernel, named(name, "RUN", i), longest);
-    sample_gpu_constant(kernel, named(name, "SHIFTS", i), shifts);
-    sample_gpu_argument(kernel, i == 0 ? "FROM0_END" : "FROM1_END",
+    const char *prefix = i == 0 ? "FIRST_" : "SECOND_";
+    DEFINE_CONSTANTS(kernel, prefix, {"CUTS", cuts}, {"TURNS", turns(copy)}, {"OWN_CHUNKS", own},
+                     {"TILE_CHUNKS", taken}, {"RUN", longest}, {"SHIFTS", shifts});
+    DEFINE_EACH(kernel, sample_gpu_size, prefix, {"HAS_RUNS", run == longest},
+                {"LENGTH", repack_count(&copy->along)}, {"PITCH", copy->pitch});
+    DEFINE_EACH(kernel, sample_gpu_divisor, prefix, {"PIECES", pieces});
+    DEFINE_EACH(kernel, sample_gpu_argument, prefix, {"LINES", lines}, {"BLOCKS", blocks});
+    sample_gpu_argument(kernel, sample_gpu_name("FROM%d_END", i).text,
                      tensor_span(&job->tensors[copy->from]));
-    sample_gpu_size(kernel, named(name, "HAS_RUNS", i), run == longest);
-    sample_gpu_size(kernel, named(name, "LENGTH", i), repack_count(&copy->along));
-    sample_gpu_size(kernel, named(name, "PITCH", i), copy->pitch);
-    sample_gpu_divisor(kernel, named(name, "PIECES", i), pieces);
-    sample_gpu_argument(kernel, named(name, "LINES", i), lines);
-    sample_gpu_argument(kernel, named(name, "BLOCKS", i), blocks);
     return blocks;
 }
 
@@ -193,6 +178,7 @@ void sample_add_repacks(const km_job *job, km_steps *steps, repack *a, repack *b
     if (b->is_needed || any_size)
         launch.blocks += define_copy(&kernel, b, count++, any_size);
     sample_gpu_constant(&kernel, "COPIES", count);
+    kernel.needs_even_start = true; // its few blocks would crowd where the last kernel ends first
     sample_gpu_end(&kernel, sample_gemm_gpu_repack_text, launch, 8);
     if (packs(job, a, b))
         km_mark_packing(steps);

@@ -5,6 +5,7 @@
 // Copying operands that a product cannot read quickly into lines that it can: contiguous, aligned,
 // padded with zeros, and of a type that the units multiply.
 #include "sample_gemm_gpu_product.h"
+#include "sample_targets_gpu_kernel.h"
 
 enum { REPACK_THREADS = 128 };
 

@@ -32,32 +32,32 @@ KM_FN void cut_skewed(u32 *words, int count, skewed run) {
         words[i] &= bytes >= 4 ? ~0u : (1u << 8 * KM_MAX(bytes, 0)) - 1;
     }
 }
-#line 7 "ops/gemm/gpu/repack.gpu.in"
+#line 8 "ops/gemm/gpu/repack.gpu.in"
 #if COPIES > 0
-#define CHUNK0 (16 / TO0_BYTES)
-#define WORDS0 (CHUNK0 * FROM_BYTES / 4) // of a chunk as it is read
-#define TILE_LINES0 (KM_THREADS * OWN_CHUNKS0 / TILE_CHUNKS0)
+#define FIRST_CHUNK (16 / TO0_BYTES)
+#define FIRST_WORDS (FIRST_CHUNK * FROM_BYTES / 4) // of a chunk as it is read
+#define FIRST_TILE_LINES (KM_THREADS * FIRST_OWN_CHUNKS / FIRST_TILE_CHUNKS)
 
 // Eight neighbouring threads reach different banks, whether they go across the lines or along them.
 KM_FN KM_LOCAL u8 *in_tile0(KM_LOCAL u8 *shared, u32 chunk, int run) {
-    return shared + (chunk ^ chunk / KM_MAX(run * TILE_CHUNKS0, 8) % 8) * 16;
+    return shared + (chunk ^ chunk / KM_MAX(run * FIRST_TILE_CHUNKS, 8) % 8) * 16;
 }
 
 KM_FN void read_run0(const km_args *args, u32 *words, index_t line, index_t along, int run) {
-    index_t at = line_from0(args, KM_MIN(line, LINES0 - 1)) + along_from0(args, along);
+    index_t at = line_from0(args, KM_MIN(line, FIRST_LINES - 1)) + along_from0(args, along);
     km_read_tensor(words, args->from0, args->from0 + at, run * FROM_BYTES,
-                   (along < LENGTH0) & (line < LINES0), 0);
+                   (along < FIRST_LENGTH) & (line < FIRST_LINES), 0);
 }
 
-KM_FN void read_along0(const km_args *args, u32 chunks[][WORDS0], index_t top, index_t left,
+KM_FN void read_along0(const km_args *args, u32 chunks[][FIRST_WORDS], index_t top, index_t left,
                           int run) {
-    KM_EACH(i, OWN_CHUNKS0)
-        KM_EACH(j, CHUNK0 / run) {
+    KM_EACH(i, FIRST_OWN_CHUNKS)
+        KM_EACH(j, FIRST_CHUNK / run) {
             u32 own = KM_THREAD + i * KM_THREADS, bits;
             const bool small = run * FROM_BYTES < 4;
             read_run0(args, small ? &bits : chunks[i] + j * run * FROM_BYTES / 4,
-                         top + own / TILE_CHUNKS0,
-                         left + own % TILE_CHUNKS0 * CHUNK0 + j * run, run);
+                         top + own / FIRST_TILE_CHUNKS,
+                         left + own % FIRST_TILE_CHUNKS * FIRST_CHUNK + j * run, run);
             if (small)
                 km_put_bits(chunks[i], j, run * FROM_BYTES, bits);
         }
@@ -85,42 +85,42 @@ KM_FN skewed read_skewed_from0(const km_args *args, index_t at, index_t onward, 
     }
     return run;
 }
-#line 38 "ops/gemm/gpu/repack.gpu.in"
+#line 39 "ops/gemm/gpu/repack.gpu.in"
 // For lines that are contiguous but not aligned.
-KM_FN void read_shifted0(const km_args *args, u32 chunks[][WORDS0], index_t top,
+KM_FN void read_shifted0(const km_args *args, u32 chunks[][FIRST_WORDS], index_t top,
                             index_t left) {
-    skewed runs[OWN_CHUNKS0];
-    index_t first = left + KM_THREAD % TILE_CHUNKS0 * CHUNK0;
-    KM_EACH(i, OWN_CHUNKS0) {
-        index_t line = top + (KM_THREAD + i * KM_THREADS) / TILE_CHUNKS0;
+    skewed runs[FIRST_OWN_CHUNKS];
+    index_t first = left + KM_THREAD % FIRST_TILE_CHUNKS * FIRST_CHUNK;
+    KM_EACH(i, FIRST_OWN_CHUNKS) {
+        index_t line = top + (KM_THREAD + i * KM_THREADS) / FIRST_TILE_CHUNKS;
         runs[i] =
-            read_skewed_from0(args, line_from0(args, KM_MIN(line, LINES0 - 1)) + first, 0,
-                                 line < LINES0 ? LENGTH0 - first : 0, WORDS0);
+            read_skewed_from0(args, line_from0(args, KM_MIN(line, FIRST_LINES - 1)) + first, 0,
+                                 line < FIRST_LINES ? FIRST_LENGTH - first : 0, FIRST_WORDS);
     }
-    KM_EACH(i, OWN_CHUNKS0)
-        cut_skewed(chunks[i], WORDS0, runs[i]);
+    KM_EACH(i, FIRST_OWN_CHUNKS)
+        cut_skewed(chunks[i], FIRST_WORDS, runs[i]);
 }
 
-KM_FN void read_across0(const km_args *args, u32 chunks[][WORDS0], KM_LOCAL u8 *shared,
+KM_FN void read_across0(const km_args *args, u32 chunks[][FIRST_WORDS], KM_LOCAL u8 *shared,
                            index_t top, index_t left, int run) {
-    const int lanes = TILE_LINES0 / run;
-    KM_EACH(i, OWN_CHUNKS0 / run)
-        KM_EACH(e, CHUNK0) {
+    const int lanes = FIRST_TILE_LINES / run;
+    KM_EACH(i, FIRST_OWN_CHUNKS / run)
+        KM_EACH(e, FIRST_CHUNK) {
             u32 own = KM_THREAD + i * KM_THREADS, words[4];
-            read_run0(args, words, top + own % lanes * run, left + own / lanes * CHUNK0 + e,
+            read_run0(args, words, top + own % lanes * run, left + own / lanes * FIRST_CHUNK + e,
                          run);
             KM_EACH(j, run)
                 km_put_bits(chunks[i * run + j], e, FROM_BYTES, km_get_bits(words, j, FROM_BYTES));
         }
-    KM_EACH(i, OWN_CHUNKS0) {
+    KM_EACH(i, FIRST_OWN_CHUNKS) {
         u32 own = KM_THREAD + i / run * KM_THREADS, line = own % lanes * run + i % run;
-        km_write_shared(in_tile0(shared, line * TILE_CHUNKS0 + own / lanes, run), chunks[i],
-                        4 * WORDS0);
+        km_write_shared(in_tile0(shared, line * FIRST_TILE_CHUNKS + own / lanes, run), chunks[i],
+                        4 * FIRST_WORDS);
     }
     km_barrier();
-    KM_EACH(i, OWN_CHUNKS0) {
+    KM_EACH(i, FIRST_OWN_CHUNKS) {
         km_read_shared(chunks[i], in_tile0(shared, KM_THREAD + i * KM_THREADS, run),
-                       4 * WORDS0);
+                       4 * FIRST_WORDS);
     }
 }
 
@@ -128,77 +128,77 @@ KM_FN void read_across0(const km_args *args, u32 chunks[][WORDS0], KM_LOCAL u8 *
 KM_FN void write_chunk0(const km_args *args, const u32 *chunk, index_t at) {
     u32 words[4], crossed[4];
     KM_EACH(i, 4) {
-#if CUTS0
+#if FIRST_CUTS
         pieces p = cut_in_pieces(chunk[i], true);
         words[i] = p.first, crossed[i] = p.crossed;
 #elif TO0_BYTES > FROM_BYTES
-#line 84 "ops/gemm/gpu/repack.gpu.in"
+#line 85 "ops/gemm/gpu/repack.gpu.in"
         words[i] = from0_widen_pair(chunk, i);
 #else
-#line 86 "ops/gemm/gpu/repack.gpu.in"
+#line 87 "ops/gemm/gpu/repack.gpu.in"
         words[i] = chunk[i];
 #endif
-#line 88 "ops/gemm/gpu/repack.gpu.in"
+#line 89 "ops/gemm/gpu/repack.gpu.in"
     }
-    KM_GLOBAL to0_t *to = args->to0 + (CUTS0 ? at + (at & -8) : at);
+    KM_GLOBAL to0_t *to = args->to0 + (FIRST_CUTS ? at + (at & -8) : at);
     km_write_tensor(args->to0, to, words, 16);
-    if (CUTS0)
+    if (FIRST_CUTS)
         km_write_tensor(args->to0, to + 8, crossed, 16);
 }
 
 KM_FN void copy_runs0(const km_args *args, KM_LOCAL u8 *shared, index_t block, int run) {
-    index_t band = DIV_PIECES0(block), top = band * TILE_LINES0;
-    index_t left = (block - band * PIECES0) * TILE_CHUNKS0 * CHUNK0;
-    u32 chunks[OWN_CHUNKS0][WORDS0];
-    if (TURNS0)
+    index_t band = DIV_FIRST_PIECES(block), top = band * FIRST_TILE_LINES;
+    index_t left = (block - band * FIRST_PIECES) * FIRST_TILE_CHUNKS * FIRST_CHUNK;
+    u32 chunks[FIRST_OWN_CHUNKS][FIRST_WORDS];
+    if (FIRST_TURNS)
         read_across0(args, chunks, shared, top, left, run);
-    else if (SHIFTS0)
+    else if (FIRST_SHIFTS)
         read_shifted0(args, chunks, top, left);
     else
         read_along0(args, chunks, top, left, run);
-    KM_EACH(i, OWN_CHUNKS0) {
+    KM_EACH(i, FIRST_OWN_CHUNKS) {
         u32 own = KM_THREAD + i * KM_THREADS;
-        index_t line = top + own / TILE_CHUNKS0,
-                first = left + own % TILE_CHUNKS0 * CHUNK0;
-        if (line < LINES0 && first < PITCH0)
+        index_t line = top + own / FIRST_TILE_CHUNKS,
+                first = left + own % FIRST_TILE_CHUNKS * FIRST_CHUNK;
+        if (line < FIRST_LINES && first < FIRST_PITCH)
             write_chunk0(args, chunks[i], line_to0(args, line) + first);
     }
 }
 
 KM_FN void copy0(const km_args *args, KM_LOCAL u8 *shared, index_t block) {
-    if (RUN0 > 1 && HAS_RUNS0)
-        copy_runs0(args, shared, block, RUN0);
+    if (FIRST_RUN > 1 && FIRST_HAS_RUNS)
+        copy_runs0(args, shared, block, FIRST_RUN);
     else
         copy_runs0(args, shared, block, 1);
 }
 #endif
 
-#line 7 "ops/gemm/gpu/repack.gpu.in"
+#line 8 "ops/gemm/gpu/repack.gpu.in"
 #if COPIES > 1
-#define CHUNK1 (16 / TO1_BYTES)
-#define WORDS1 (CHUNK1 * FROM_BYTES / 4) // of a chunk as it is read
-#define TILE_LINES1 (KM_THREADS * OWN_CHUNKS1 / TILE_CHUNKS1)
+#define SECOND_CHUNK (16 / TO1_BYTES)
+#define SECOND_WORDS (SECOND_CHUNK * FROM_BYTES / 4) // of a chunk as it is read
+#define SECOND_TILE_LINES (KM_THREADS * SECOND_OWN_CHUNKS / SECOND_TILE_CHUNKS)
 
 // Eight neighbouring threads reach different banks, whether they go across the lines or along them.
 KM_FN KM_LOCAL u8 *in_tile1(KM_LOCAL u8 *shared, u32 chunk, int run) {
-    return shared + (chunk ^ chunk / KM_MAX(run * TILE_CHUNKS1, 8) % 8) * 16;
+    return shared + (chunk ^ chunk / KM_MAX(run * SECOND_TILE_CHUNKS, 8) % 8) * 16;
 }
 
 KM_FN void read_run1(const km_args *args, u32 *words, index_t line, index_t along, int run) {
-    index_t at = line_from1(args, KM_MIN(line, LINES1 - 1)) + along_from1(args, along);
+    index_t at = line_from1(args, KM_MIN(line, SECOND_LINES - 1)) + along_from1(args, along);
     km_read_tensor(words, args->from1, args->from1 + at, run * FROM_BYTES,
-                   (along < LENGTH1) & (line < LINES1), 0);
+                   (along < SECOND_LENGTH) & (line < SECOND_LINES), 0);
 }
 
-KM_FN void read_along1(const km_args *args, u32 chunks[][WORDS1], index_t top, index_t left,
+KM_FN void read_along1(const km_args *args, u32 chunks[][SECOND_WORDS], index_t top, index_t left,
                           int run) {
-    KM_EACH(i, OWN_CHUNKS1)
-        KM_EACH(j, CHUNK1 / run) {
+    KM_EACH(i, SECOND_OWN_CHUNKS)
+        KM_EACH(j, SECOND_CHUNK / run) {
             u32 own = KM_THREAD + i * KM_THREADS, bits;
             const bool small = run * FROM_BYTES < 4;
             read_run1(args, small ? &bits : chunks[i] + j * run * FROM_BYTES / 4,
-                         top + own / TILE_CHUNKS1,
-                         left + own % TILE_CHUNKS1 * CHUNK1 + j * run, run);
+                         top + own / SECOND_TILE_CHUNKS,
+                         left + own % SECOND_TILE_CHUNKS * SECOND_CHUNK + j * run, run);
             if (small)
                 km_put_bits(chunks[i], j, run * FROM_BYTES, bits);
         }
@@ -226,42 +226,42 @@ KM_FN skewed read_skewed_from1(const km_args *args, index_t at, index_t onward, 
     }
     return run;
 }
-#line 38 "ops/gemm/gpu/repack.gpu.in"
+#line 39 "ops/gemm/gpu/repack.gpu.in"
 // For lines that are contiguous but not aligned.
-KM_FN void read_shifted1(const km_args *args, u32 chunks[][WORDS1], index_t top,
+KM_FN void read_shifted1(const km_args *args, u32 chunks[][SECOND_WORDS], index_t top,
                             index_t left) {
-    skewed runs[OWN_CHUNKS1];
-    index_t first = left + KM_THREAD % TILE_CHUNKS1 * CHUNK1;
-    KM_EACH(i, OWN_CHUNKS1) {
-        index_t line = top + (KM_THREAD + i * KM_THREADS) / TILE_CHUNKS1;
+    skewed runs[SECOND_OWN_CHUNKS];
+    index_t first = left + KM_THREAD % SECOND_TILE_CHUNKS * SECOND_CHUNK;
+    KM_EACH(i, SECOND_OWN_CHUNKS) {
+        index_t line = top + (KM_THREAD + i * KM_THREADS) / SECOND_TILE_CHUNKS;
         runs[i] =
-            read_skewed_from1(args, line_from1(args, KM_MIN(line, LINES1 - 1)) + first, 0,
-                                 line < LINES1 ? LENGTH1 - first : 0, WORDS1);
+            read_skewed_from1(args, line_from1(args, KM_MIN(line, SECOND_LINES - 1)) + first, 0,
+                                 line < SECOND_LINES ? SECOND_LENGTH - first : 0, SECOND_WORDS);
     }
-    KM_EACH(i, OWN_CHUNKS1)
-        cut_skewed(chunks[i], WORDS1, runs[i]);
+    KM_EACH(i, SECOND_OWN_CHUNKS)
+        cut_skewed(chunks[i], SECOND_WORDS, runs[i]);
 }
 
-KM_FN void read_across1(const km_args *args, u32 chunks[][WORDS1], KM_LOCAL u8 *shared,
+KM_FN void read_across1(const km_args *args, u32 chunks[][SECOND_WORDS], KM_LOCAL u8 *shared,
                            index_t top, index_t left, int run) {
-    const int lanes = TILE_LINES1 / run;
-    KM_EACH(i, OWN_CHUNKS1 / run)
-        KM_EACH(e, CHUNK1) {
+    const int lanes = SECOND_TILE_LINES / run;
+    KM_EACH(i, SECOND_OWN_CHUNKS / run)
+        KM_EACH(e, SECOND_CHUNK) {
             u32 own = KM_THREAD + i * KM_THREADS, words[4];
-            read_run1(args, words, top + own % lanes * run, left + own / lanes * CHUNK1 + e,
+            read_run1(args, words, top + own % lanes * run, left + own / lanes * SECOND_CHUNK + e,
                          run);
             KM_EACH(j, run)
                 km_put_bits(chunks[i * run + j], e, FROM_BYTES, km_get_bits(words, j, FROM_BYTES));
         }
-    KM_EACH(i, OWN_CHUNKS1) {
+    KM_EACH(i, SECOND_OWN_CHUNKS) {
         u32 own = KM_THREAD + i / run * KM_THREADS, line = own % lanes * run + i % run;
-        km_write_shared(in_tile1(shared, line * TILE_CHUNKS1 + own / lanes, run), chunks[i],
-                        4 * WORDS1);
+        km_write_shared(in_tile1(shared, line * SECOND_TILE_CHUNKS + own / lanes, run), chunks[i],
+                        4 * SECOND_WORDS);
     }
     km_barrier();
-    KM_EACH(i, OWN_CHUNKS1) {
+    KM_EACH(i, SECOND_OWN_CHUNKS) {
         km_read_shared(chunks[i], in_tile1(shared, KM_THREAD + i * KM_THREADS, run),
-                       4 * WORDS1);
+                       4 * SECOND_WORDS);
     }
 }
 
@@ -269,58 +269,58 @@ KM_FN void read_across1(const km_args *args, u32 chunks[][WORDS1], KM_LOCAL u8 *
 KM_FN void write_chunk1(const km_args *args, const u32 *chunk, index_t at) {
     u32 words[4], crossed[4];
     KM_EACH(i, 4) {
-#if CUTS1
+#if SECOND_CUTS
         pieces p = cut_in_pieces(chunk[i], true);
         words[i] = p.first, crossed[i] = p.crossed;
 #elif TO1_BYTES > FROM_BYTES
-#line 84 "ops/gemm/gpu/repack.gpu.in"
+#line 85 "ops/gemm/gpu/repack.gpu.in"
         words[i] = from0_widen_pair(chunk, i);
 #else
-#line 86 "ops/gemm/gpu/repack.gpu.in"
+#line 87 "ops/gemm/gpu/repack.gpu.in"
         words[i] = chunk[i];
 #endif
-#line 88 "ops/gemm/gpu/repack.gpu.in"
+#line 89 "ops/gemm/gpu/repack.gpu.in"
     }
-    KM_GLOBAL to1_t *to = args->to1 + (CUTS1 ? at + (at & -8) : at);
+    KM_GLOBAL to1_t *to = args->to1 + (SECOND_CUTS ? at + (at & -8) : at);
     km_write_tensor(args->to1, to, words, 16);
-    if (CUTS1)
+    if (SECOND_CUTS)
         km_write_tensor(args->to1, to + 8, crossed, 16);
 }
 
 KM_FN void copy_runs1(const km_args *args, KM_LOCAL u8 *shared, index_t block, int run) {
-    index_t band = DIV_PIECES1(block), top = band * TILE_LINES1;
-    index_t left = (block - band * PIECES1) * TILE_CHUNKS1 * CHUNK1;
-    u32 chunks[OWN_CHUNKS1][WORDS1];
-    if (TURNS1)
+    index_t band = DIV_SECOND_PIECES(block), top = band * SECOND_TILE_LINES;
+    index_t left = (block - band * SECOND_PIECES) * SECOND_TILE_CHUNKS * SECOND_CHUNK;
+    u32 chunks[SECOND_OWN_CHUNKS][SECOND_WORDS];
+    if (SECOND_TURNS)
         read_across1(args, chunks, shared, top, left, run);
-    else if (SHIFTS1)
+    else if (SECOND_SHIFTS)
         read_shifted1(args, chunks, top, left);
     else
         read_along1(args, chunks, top, left, run);
-    KM_EACH(i, OWN_CHUNKS1) {
+    KM_EACH(i, SECOND_OWN_CHUNKS) {
         u32 own = KM_THREAD + i * KM_THREADS;
-        index_t line = top + own / TILE_CHUNKS1,
-                first = left + own % TILE_CHUNKS1 * CHUNK1;
-        if (line < LINES1 && first < PITCH1)
+        index_t line = top + own / SECOND_TILE_CHUNKS,
+                first = left + own % SECOND_TILE_CHUNKS * SECOND_CHUNK;
+        if (line < SECOND_LINES && first < SECOND_PITCH)
             write_chunk1(args, chunks[i], line_to1(args, line) + first);
     }
 }
 
 KM_FN void copy1(const km_args *args, KM_LOCAL u8 *shared, index_t block) {
-    if (RUN1 > 1 && HAS_RUNS1)
-        copy_runs1(args, shared, block, RUN1);
+    if (SECOND_RUN > 1 && SECOND_HAS_RUNS)
+        copy_runs1(args, shared, block, SECOND_RUN);
     else
         copy_runs1(args, shared, block, 1);
 }
 #endif
 
-#line 123 "ops/gemm/gpu/repack.gpu.in"
+#line 124 "ops/gemm/gpu/repack.gpu.in"
 KM_FN void kernel_body(const km_args *args, KM_LOCAL u8 *shared) {
 #if COPIES > 1
-    if (KM_BLOCK < BLOCKS1)
+    if (KM_BLOCK < SECOND_BLOCKS)
         copy1(args, shared, KM_BLOCK);
     else
-        copy0(args, shared, KM_BLOCK - BLOCKS1);
+        copy0(args, shared, KM_BLOCK - SECOND_BLOCKS);
 #else
     copy0(args, shared, KM_BLOCK);
 #endif

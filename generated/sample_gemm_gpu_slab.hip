@@ -35,8 +35,7 @@ KM_FN void put_in_slab(KM_LOCAL sum_t *slab, u32 own, u32 row, u32 column, bool 
                        const sum_t *sums, int count) {
     const bool together = count > 1 && down == D_IS_TURNED;
     u32 words[4];
-#pragma unroll
-    for (int i = 0; i < count; i++) {
+    KM_EACH(i, count) {
         words[i ^ SLAB_TWISTS] = partial_bits(sums[i]);
         if (!together)
             km_write_shared(
@@ -51,23 +50,23 @@ KM_FN void put_in_slab(KM_LOCAL sum_t *slab, u32 own, u32 row, u32 column, bool 
 KM_FN index_t row_in_result(const km_args *args, const work *w, index_t row, index_t end) {
     place p = d_row_place(args, w->fewer, KM_MIN(row, D_WEAVE * ROWS));
     bool exists = row < KM_MIN(end, D_WEAVE * ROWS);
-#line 53 "ops/gemm/gpu/slab.gpu.in"
+#line 52 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS0_IS_LIMITED
     exists &= p.at[0] + w->phase[0] < AXIS0_LIMIT;
 #endif
-#line 53 "ops/gemm/gpu/slab.gpu.in"
+#line 52 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS1_IS_LIMITED
     exists &= p.at[1] + w->phase[1] < AXIS1_LIMIT;
 #endif
-#line 53 "ops/gemm/gpu/slab.gpu.in"
+#line 52 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS2_IS_LIMITED
     exists &= p.at[2] + w->phase[2] < AXIS2_LIMIT;
 #endif
-#line 53 "ops/gemm/gpu/slab.gpu.in"
+#line 52 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS3_IS_LIMITED
     exists &= p.at[3] + w->phase[3] < AXIS3_LIMIT;
 #endif
-#line 57 "ops/gemm/gpu/slab.gpu.in"
+#line 56 "ops/gemm/gpu/slab.gpu.in"
     return exists ? p.offset : -1;
 }
 

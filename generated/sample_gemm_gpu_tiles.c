@@ -5,13 +5,10 @@ extern const char sample_gemm_gpu_tiles_text[];
 #include "sample_gemm_gpu_tiles.h"
 
 #include <math.h>
-#include <stdio.h>
 
 #include "sample_targets_gpu_output.h"
 
-enum { NAME_BYTES = 32, LEAST_ROOM = 64000000 };
-
-typedef void definer(gpu_kernel *kernel, const char *name, int64_t value);
+enum { LEAST_ROOM = 64000000 };
 
 int64_t sample_tile_count(const product *p, const tiling *tiles) {
     return km_ceil_div(side_count(&p->rows), tiles->rows) *
@@ -43,11 +40,7 @@ double sample_workspace_room(const km_job *job) {
 int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double room) {
     double most = fmin(room / (4 * (double)job->tensors[job->post_output].elements), 4096);
     int64_t splits = km_min(km_min(wanted, steps), (int64_t)most);
-    return splits < 2 ? 1 : (int)km_ceil_div(steps, km_ceil_div(steps, splits));
-}
-
-km_tensor sample_partial_tensor(const km_job *job) {
-    return gpu_dense(&job->tensors[job->post_output]);
+    return splits < 2 ? 1 : (int)gpu_even_part(steps, splits);
 }
 
 int sample_result_run(const km_job *job, const product *p, const product_walk *d_row) {
@@ -61,61 +54,50 @@ int sample_result_run(const km_job *job, const product *p, const product_walk *d
     return (int)km_min(sample_product_run(job, job->out, d_row, others), 8);
 }
 
-static void define(gpu_kernel *kernel, definer *how, const char *prefix, int index,
-                   const char *suffix, int64_t value) {
-    char name[NAME_BYTES];
-    snprintf(name, sizeof name, "%s%d_%s", prefix, index, suffix);
-    how(kernel, name, value);
-}
-
-void sample_define_walk(gpu_kernel *kernel, const char *name, const product_walk *walk,
-                     bool of_pixels) {
-    sample_gpu_constants(kernel, name, (gpu_constant[]){{"_DIGITS", walk->length}, {0}});
+static void define_walk(gpu_kernel *kernel, const char *name, const product_walk *walk,
+                        bool of_pixels) {
+    DEFINE_CONSTANTS(kernel, name, {"_DIGITS", walk->length});
     for (int i = 0; i < walk->length; i++) {
         const struct product_digit *digit = &walk->digits[i];
+        gpu_name prefix = sample_gpu_name("%s%d_", name, i);
         bool of_batch = of_pixels && digit->axis == PLAIN;
-        define(kernel, sample_gpu_constant, name, i, "AXIS", digit->axis);
-        define(kernel, sample_gpu_constant, name, i, "MOVES", digit->step != 0);
-        define(kernel, of_batch ? sample_gpu_argument : sample_gpu_size, name, i, "STRIDE",
-               digit->stride);
+        DEFINE_CONSTANTS(kernel, prefix.text, {"AXIS", digit->axis}, {"MOVES", digit->step != 0},
+                         {"VARIES", digit->varies && i + 1 < walk->length});
+        DEFINE_EACH(kernel, of_batch ? sample_gpu_argument : sample_gpu_size, prefix.text,
+                    {"STRIDE", digit->stride});
         if (digit->step != 0)
-            define(kernel, sample_gpu_size, name, i, "STEP", digit->step);
+            DEFINE_EACH(kernel, sample_gpu_size, prefix.text, {"STEP", digit->step});
         if (i + 1 == walk->length)
             return;
-        define(kernel, sample_gpu_constant, name, i, "VARIES", digit->varies);
-        define(kernel, sample_gpu_divisor, name, i, "COUNT", digit->count);
+        DEFINE_EACH(kernel, sample_gpu_divisor, prefix.text, {"COUNT", digit->count});
         if (digit->varies)
-            define(kernel, sample_gpu_divisor, name, i, "FEWER", digit->count - 1);
+            DEFINE_EACH(kernel, sample_gpu_divisor, prefix.text, {"FEWER", digit->count - 1});
     }
 }
 
-static void define_phases(gpu_kernel *kernel, const product *p, int i) {
-    const product_phases *phases = &p->phases[i];
-    define(kernel, sample_gpu_divisor, "AXIS", i, "PHASES", phases->count);
-    define(kernel, sample_gpu_divisor, "AXIS", i, "STRIDE", phases->stride);
-    define(kernel, sample_gpu_size, "AXIS", i, "DILATION", phases->dilation);
-    define(kernel, sample_gpu_size, "AXIS", i, "TAPS", phases->taps);
-    define(kernel, sample_gpu_size, "AXIS", i, "MOST", p->terms.count[i]);
-    define(kernel, sample_gpu_size, "AXIS", i, "SPAN", (p->terms.count[i] - 1) * phases->period);
-    define(kernel, sample_gpu_size, "AXIS", i, "IN_B", phases->b);
-    define(kernel, sample_gpu_size, "AXIS", i, "IN_D", phases->d);
+static void define_phases(gpu_kernel *kernel, const char *prefix, const product_phases *phases,
+                          int64_t most_taps) {
+    DEFINE_EACH(kernel, sample_gpu_divisor, prefix, {"PHASES", phases->count},
+                {"STRIDE", phases->stride});
+    DEFINE_EACH(kernel, sample_gpu_size, prefix, {"DILATION", phases->dilation},
+                {"TAPS", phases->taps}, {"MOST", most_taps},
+                {"SPAN", (most_taps - 1) * phases->period}, {"IN_B", phases->b},
+                {"IN_D", phases->d});
 }
 
 static void define_axes(gpu_kernel *kernel, const product *p) {
     int64_t terms = p->terms.count[PLAIN];
     for (int i = 0; i < 3; i++) {
-        int64_t lowest = 0, highest = 0;
-        sample_product_reach(p, i, &lowest, &highest);
-        bool padded = !p->is_matrix && (p->uniform || lowest < 0 || highest >= p->size[i]);
-        definer *how = p->is_matrix ? sample_gpu_constant : sample_gpu_size;
-        define(kernel, sample_gpu_constant, "AXIS", i, "IS_PADDED", padded);
-        define(kernel, sample_gpu_constant, "AXIS", i, "HAS_PHASES", p->phases[i].count > 0);
-        define(kernel, how, "AXIS", i, "FIRST", p->first[i]);
-        define(kernel, how, "AXIS", i, "IN_A", p->is_matrix ? 0 : p->space[i]);
+        gpu_name prefix = sample_gpu_name("AXIS%d_", i);
+        bool padded = sample_product_reach(p, i).is_padded;
+        DEFINE_CONSTANTS(kernel, prefix.text, {"IS_PADDED", padded},
+                         {"HAS_PHASES", p->phases[i].count > 0});
+        DEFINE_EACH(kernel, p->is_matrix ? sample_gpu_constant : sample_gpu_size, prefix.text,
+                    {"FIRST", p->first[i]}, {"IN_A", p->is_matrix ? 0 : p->space[i]});
         if (padded)
-            define(kernel, sample_gpu_size, "AXIS", i, "SIZE", p->size[i]);
+            DEFINE_EACH(kernel, sample_gpu_size, prefix.text, {"SIZE", p->size[i]});
         if (p->phases[i].count > 0)
-            define_phases(kernel, p, i);
+            define_phases(kernel, prefix.text, &p->phases[i], p->terms.count[i]);
         else
             terms *= p->terms.count[i];
     }
@@ -125,12 +107,8 @@ static void define_axes(gpu_kernel *kernel, const product *p) {
 static void define_items(gpu_kernel *kernel, const product *p, const tiling *tiles) {
     int64_t rows = side_count(&p->rows);
     bool interleaved = !p->is_matrix && p->a.group < km_max(p->space[2], p->space[1]);
-    sample_gpu_constants(kernel, "",
-                      (gpu_constant[]){{"ITEM_ROWS", tiles->rows},
-                                       {"ITEM_COLUMNS", tiles->columns},
-                                       {"TILE_K", tiles->terms},
-                                       {"GROUPS_HAVE_CHANNELS", !p->is_matrix},
-                                       {0}});
+    DEFINE_CONSTANTS(kernel, "", {"ITEM_ROWS", tiles->rows}, {"ITEM_COLUMNS", tiles->columns},
+                     {"TILE_K", tiles->terms}, {"GROUPS_HAVE_CHANNELS", !p->is_matrix});
     sample_gpu_argument(kernel, "ROWS", rows);
     sample_gpu_size(kernel, "COLUMNS", p->columns);
     sample_gpu_divisor(kernel, "COLUMN_TILES", km_ceil_div(p->columns, tiles->columns));
@@ -140,10 +118,9 @@ static void define_items(gpu_kernel *kernel, const product *p, const tiling *til
                              km_ceil_div(rows, tiles->rows) *
                                  km_ceil_div(p->columns, tiles->columns));
     sample_gpu_variable_divisor(kernel, "SPLIT_ITEMS", sample_tile_count(p, tiles));
-    sample_gpu_argument(kernel, "SPLIT_TERMS", tiling_steps(p, tiles) * tiles->terms);
-    sample_gpu_argument(kernel, "A_GROUP", p->a.group);
-    sample_gpu_argument(kernel, "B_GROUP", p->b.group);
-    sample_gpu_argument(kernel, "D_GROUP", p->d.group);
+    DEFINE_EACH(kernel, sample_gpu_argument, "",
+                {"SPLIT_TERMS", tiling_steps(p, tiles) * tiles->terms}, {"A_GROUP", p->a.group},
+                {"B_GROUP", p->b.group}, {"D_GROUP", p->d.group});
 }
 
 // With sizes at run time, one binary stores both whole runs and single elements, split or not.
@@ -157,24 +134,20 @@ static void define_result(gpu_kernel *kernel, const product *p, const product_wa
                       : (int)km_min(16 / (int64_t)km_type_size(job->out), 8);
     if (run == longest && run > 1)
         km_need_alignment(kernel->steps);
-    sample_gpu_constant(kernel, "D_IS_TURNED", p->d.column != 1);
-    sample_gpu_constant(kernel, "D_WEAVE", p->weaves ? 2 : 1);
-    sample_gpu_constant(kernel, "D_RUN", longest);
+    DEFINE_CONSTANTS(kernel, "", {"D_IS_TURNED", p->d.column != 1}, {"D_WEAVE", p->weaves ? 2 : 1},
+                     {"D_RUN", longest});
     sample_gpu_size(kernel, "D_HAS_RUNS", run == longest);
     sample_gpu_size(kernel, "D_COLUMN", p->d.column);
     sample_gpu_size(kernel, "IS_SPLIT", partials >= 0);
     sample_gpu_argument(kernel, "SPLIT_ROOM", job->tensors[job->post_output].elements);
     for (int i = 0; i < DIGITS; i++) {
-        bool phased = i < PLAIN && p->phases[i].count > 0;
-        bool limited = phased
-                           ? p->uniform || p->row_limit[i] != p->rows.count[i] * p->phases[i].stride
-                           : p->row_limit[i] != p->rows.count[i];
-        define(kernel, sample_gpu_constant, "AXIS", i, "IS_LIMITED", limited);
+        bool limited = sample_product_limited_step(p, i) > 0;
+        sample_gpu_constant(kernel, sample_gpu_name("AXIS%d_IS_LIMITED", i).text, limited);
         if (limited)
-            define(kernel, sample_gpu_size, "AXIS", i, "LIMIT", p->row_limit[i]);
+            sample_gpu_size(kernel, sample_gpu_name("AXIS%d_LIMIT", i).text, p->row_limit[i]);
     }
     sample_gpu_buffer(kernel, "partial", partials >= 0 ? partials : job->post_output,
-                   km_type_is_integer(job->type) ? KM_I32 : KM_FP32);
+                   gpu_sum_type(job));
     sample_gpu_output(kernel);
 }
 
@@ -182,10 +155,9 @@ static void define_result(gpu_kernel *kernel, const product *p, const product_wa
 static bool reaches_far(const km_job *job, const product *p, int splits) {
     double furthest = (double)splits * (double)job->tensors[job->post_output].elements;
     for (int i = 0; i < 3 && !p->is_matrix; i++) {
-        int64_t lowest = 0, highest = 0;
-        sample_product_reach(p, i, &lowest, &highest);
-        furthest =
-            fmax(furthest, (double)km_max(-lowest, highest) * (double)km_max(p->space[i], 1));
+        product_reach reach = sample_product_reach(p, i);
+        furthest = fmax(furthest, (double)km_max(-reach.lowest, reach.highest) *
+                                      (double)km_max(p->space[i], 1));
         furthest = fmax(furthest, (double)(p->first[i] + p->phases[i].stride));
     }
     return furthest >= 1 << 30;
@@ -197,10 +169,10 @@ gpu_kernel sample_begin_tiles(const km_job *job, km_steps *steps, const char *na
     kernel.wide |= reaches_far(job, p, tiles->splits);
     define_items(&kernel, p, tiles);
     define_axes(&kernel, p);
-    sample_define_walk(&kernel, "A_ROW", &walks->a_row, !p->sums_pixels);
-    sample_define_walk(&kernel, "A_TERM", &walks->a_term, p->sums_pixels);
-    sample_define_walk(&kernel, "B_TERM", &walks->b_term, p->sums_pixels);
-    sample_define_walk(&kernel, "D_ROW", &walks->d_row, !p->sums_pixels);
+    define_walk(&kernel, "A_ROW", &walks->a_row, !p->sums_pixels);
+    define_walk(&kernel, "A_TERM", &walks->a_term, p->sums_pixels);
+    define_walk(&kernel, "B_TERM", &walks->b_term, p->sums_pixels);
+    define_walk(&kernel, "D_ROW", &walks->d_row, !p->sums_pixels);
     define_result(&kernel, p, &walks->d_row, partials);
     km_kernel_fragment(steps, GPU_BODY, sample_gemm_gpu_tiles_text);
     km_kernel_fragment(steps, GPU_BODY, sample_gemm_gpu_slab_text);

@@ -48,17 +48,20 @@ static inline double rare_kernel_microseconds(const km_job *job) {
 
 // The most splits, up to `wanted`, that all get work and fit in `room` bytes.
 int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double room);
-// The job's output as partial sums lie: dense, and in the order of its own axes.
-km_tensor sample_partial_tensor(const km_job *job);
 
 // The run in which d is stored, along columns where they are neighbours and else along rows.
 int sample_result_run(const km_job *job, const product *p, const product_walk *d_row);
+
+// The sectors of 32 bytes that a result's store touches in vain, where its neighbours in the tile
+// are none in d.
+static inline double scattered_sectors(const km_job *job, const product *p,
+                                       const product_walk *d_row) {
+    double gap = p->d.column == 1 ? 0 : (double)km_max(d_row->digits[0].stride - 1, 0);
+    return fmin(gap * gpu_bytes(job->out) / 32, 1);
+}
 
 // Begins a kernel with tiles.gpu and slab.gpu. Its sums go to the slot `partials` or, if that is
 // -1, to the output.
 gpu_kernel sample_begin_tiles(const km_job *job, km_steps *steps, const char *name, const product *p,
                            const product_walks *walks, const tiling *tiles, int partials);
-// Defines NAME_DIGITS, and each digit's constants, for a function made by walk.gpu.
-void sample_define_walk(gpu_kernel *kernel, const char *name, const product_walk *walk,
-                     bool of_pixels);
 #endif

@@ -120,8 +120,9 @@ INLINE vi vi_load_to_quads(const void *from) {
     return (vi)_mm256_broadcastq_epi64(_mm_loadl_epi64(from));
 }
 
-INLINE vi vi_load_byte_pairs(const void *from) {
-    return (vi)_mm256_cvtepu8_epi16(_mm_loadu_si128(from));
+INLINE vi vi_load_shorts(const void *from, int count) {
+    return (vi)_mm256_cvtepu8_epi16(count == 2 * LANES ? _mm_loadu_si128(from)
+                                                       : load_few_bytes(from, count));
 }
 
 INLINE vi vi_shuffle_bytes(vi bytes, vi places) {

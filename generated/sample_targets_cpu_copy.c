@@ -181,47 +181,32 @@ static void transpose_and_convert(const move *m, char *to, const char *from) {
 
 enum { BLOCK_WORDS = 128 };
 
-// Each of a block's rows has `count` words from each of `lines`.
-static void plan_block(const move *m, int64_t rows, int64_t lines, int64_t count, move *part) {
+static void plan_block(const move *m, int64_t rows, int64_t count, move *part) {
     part->copier = m->copier, part->weaving = m->weaving, part->loops = m->loops;
     part->bytes = m->bytes, part->missing = m->missing, part->end = m->end;
     part->is_raw = m->is_raw, part->are_pairs = m->are_pairs;
-    box_axis *axis = part->axes;
-    *axis++ = (box_axis){count, m->axes[1].from, 4};
-    if (lines > 1)
-        *axis++ = (box_axis){lines, m->axes[2].from, 4 * count};
-    *axis++ = (box_axis){rows, m->axes[0].from, BLOCK_WORDS * sizeof(float)};
-    part->rank = (int)(axis - part->axes);
-    axis[0] = axis[1] = UNIT_AXIS;
+    part->axes[0] = (box_axis){count, m->axes[1].from, 4};
+    part->axes[1] = (box_axis){rows, m->axes[0].from, BLOCK_WORDS * sizeof(float)};
+    part->axes[2] = part->axes[3] = UNIT_AXIS, part->rank = 2;
     plan_along_rows(part, 0);
-}
-
-// Short lines that follow each other in the result share blocks.
-static int64_t lines_together(box_axis run, box_axis lines) {
-    const bool follow = lines.to == run.extent * run.to && run.extent < BLOCK_WORDS / 2;
-    return follow ? km_ceil_div(lines.extent, km_ceil_div(lines.extent, BLOCK_WORDS / run.extent))
-                  : 1;
 }
 
 static void convert_and_transpose(const move *m, char *to, const char *from) {
     _Alignas(64) uint32_t block[MOST_LANES * BLOCK_WORDS];
     const int most_lanes = m->copier->lanes;
     const box_axis rows = m->axes[0], run = m->axes[1], lines = m->axes[2];
-    const int64_t together = lines_together(run, lines);
     move part;
     for (int64_t i = 0; i < run.extent; i += BLOCK_WORDS) {
         const int64_t count = km_min(run.extent - i, BLOCK_WORDS);
         for (int64_t row = 0; row < rows.extent; row += most_lanes) {
             const int64_t lanes = km_min(rows.extent - row, most_lanes);
             if (row == 0 || lanes < most_lanes)
-                plan_block(m, lanes, together, count, &part);
-            for (int64_t line = 0; line < lines.extent; line += together) {
-                line = km_min(line, lines.extent - together);
+                plan_block(m, lanes, count, &part);
+            for (int64_t line = 0; line < lines.extent; line++) {
                 run_move(&part, (char *)block,
                          from + line * lines.from + row * rows.from + i * run.from);
                 m->copier->transpose(to + line * lines.to + i * run.to + row * 4, run.to,
-                                     (char *)block, BLOCK_WORDS * sizeof(float), lanes,
-                                     together * count);
+                                     (char *)block, BLOCK_WORDS * sizeof(float), lanes, count);
             }
         }
     }

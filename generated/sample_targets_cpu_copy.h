@@ -29,7 +29,7 @@ typedef struct box_axis {
     int64_t extent, from, to;
 } box_axis;
 
-enum { MOST_COPIED_AXES = 6 };
+enum { MOST_COPIED_AXES = 9 };
 
 // Each family of instruction sets has one, as sample_copier.
 typedef struct copier copier;

@@ -45,13 +45,13 @@ INLINE bool widens_pairs(conversion how) {
     return how.per_word == 2 && how.type != KM_BF16;
 }
 
-#line 33 "targets/cpu/copy_loops.c.in"
+#line 31 "targets/cpu/copy_loops.c.in"
 INLINE vu widen_pairs(conversion how, const weaving *w, vu pairs) {
-#ifdef HAS_FP8_PAIRS
+#if LANES == 16
     if (how.type != KM_U8)
         return bf16_from_fp8_pairs(how.type, pairs);
 #endif
-#line 38 "targets/cpu/copy_loops.c.in"
+#line 36 "targets/cpu/copy_loops.c.in"
     typedef uint16_t halves __attribute__((vector_size(sizeof(vu))));
     (void)how;
     return (vu)(((halves)pairs ^ (uint16_t)w->sign) - (uint16_t)(w->shift + w->sign));
@@ -116,10 +116,8 @@ INLINE vi pick(conversion how, const weaving *w, const picker *lanes, int few, c
 
 // The words of `count` neighbours; or of what `p` picks, where `count` is pick's `few`.
 INLINE vf weave(conversion how, const weaving *w, const picker *p, int count, const char *from) {
-    if (how.loads_pairs) {
-        const vu pairs = (vu)vi_load_u16(from, count);
-        return (vf)widen_pairs(how, w, (pairs | pairs << 8) & 0xff00ff);
-    }
+    if (how.loads_pairs)
+        return (vf)widen_pairs(how, w, (vu)vi_load_shorts(from, 2 * count));
     const vi zero = vi_set(widens_pairs(how) ? w->shift & 0xff : 0);
     vu word = {0};
     UNROLL
@@ -192,10 +190,6 @@ INLINE void convert_picks(conversion how, const move *m, char *to, const char *f
         pick_vectors(how, m, 1, to, from, *inner, *outer);
     else if (LANES > 4 && loads == 2 && (LANES == 16 || bytes == 4))
         pick_vectors(how, m, 2, to, from, *inner, *outer);
-    else if (LANES == 16 && loads == 3 && bytes > how.per_word)
-        pick_vectors(how, m, 3, to, from, *inner, *outer);
-    else if (LANES == 16 && loads == 4 && how.format == FLOAT_WORDS)
-        pick_vectors(how, m, 4, to, from, *inner, *outer);
     else
         pick_vectors(how, m, 0, to, from, *inner, *outer);
 }
@@ -218,73 +212,56 @@ static void aim_lanes(move *m) {
     vf_store(m->shifts, (vf)((offsets & 3) * 8));
 }
 
-INLINE void spread(conversion how, const move *m, char *to, const vu *words, int count, int lanes) {
+// Transposes and converts a vector's worth of bytes from each of `lanes` rows.
+INLINE void spread(conversion how, const move *m, char *to, const char *from, int count,
+                   int lanes) {
+    vu block[LANES];
+    transpose_part((char *)block, sizeof(vu), sizeof(vu), from, m->axes[0].from,
+                   count * (int)m->axes[1].from, lanes);
     const weaving w = m->weaving;
     const int64_t pitch = m->axes[1].to;
     const int bits = 8 * (int)element_bytes(how.type), per_word = 32 / bits;
-    for (;; words++) {
+    for (const vu *words = block;; words++) {
         const vu word = *words;
         UNROLL
         for (int i = 0; i < per_word; i++, to += pitch) {
-            vf_store_n(to, (vf)convert_lanes(how, &w, (vi)(word >> i * bits)), lanes);
+            // Two FP8 codes widen to BF16 for the price of one.
+            const bool by_pairs = LANES == 16 && per_word == 4 && how.type != KM_U8;
+            const vu pair = widen_pairs(how, &w, word >> i % 2 * 8);
+            vf_store_n(to,
+                       by_pairs ? (vf)(i < 2 ? pair << 16 : pair & 0xffff0000)
+                                : (vf)convert_lanes(how, &w, (vi)(word >> i * bits)),
+                       lanes);
             if (--count == 0)
                 return;
         }
     }
 }
 
-// FP16 converts as it is loaded, which costs less than taking it out of transposed words.
-INLINE void convert_block(km_type type, const move *m, char *to, const char *from, int count,
-                          int lanes) {
-    const int64_t pitch = m->axes[0].from;
-    vf block[LANES];
-    UNROLL
-    for (int i = 0; i < LANES; i++, from += pitch) {
-        KEEP_POINTER(from);
-        block[i] = i < lanes ? vf_load_as(type, from, count) : vf_set(0);
-    }
-    store_transposed(to, m->axes[1].to, block, lanes, count);
-}
-
-// Transposes and converts a vector's worth of bytes from each of `lanes` rows.
-INLINE void transpose_rows(conversion how, const move *m, char *to, const char *from, int count,
-                           int lanes) {
-    if (LANES == 16 && how.type == KM_FP16) {
-        for (int i = 0; i < count; i += LANES)
-            convert_block(how.type, m, to + i * m->axes[1].to, from + 2 * i, lanes_of(count - i),
-                          lanes);
-        return;
-    }
-    vu words[LANES];
-    transpose_part((char *)words, sizeof(vu), sizeof(vu), from, m->axes[0].from,
-                   count * (int)m->axes[1].from, lanes);
-    spread(how, m, to, words, count, lanes);
-}
-
-#line 260 "targets/cpu/copy_loops.c.in"
+#line 235 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_picks(const move *m, char *to, const char *from, const box_axis *inner,
                               const box_axis *outer) {
     convert_picks((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, inner, outer);
 }
 
-#line 266 "targets/cpu/copy_loops.c.in"
+#line 241 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_spread(const move *m, char *to, const char *from, int count, int lanes) {
-    transpose_rows((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, count, lanes);
+    spread((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, count, lanes);
 }
 
-#line 271 "targets/cpu/copy_loops.c.in"
+#line 246 "targets/cpu/copy_loops.c.in"
 static const move_loops fp32_to_float = {copy_runs,
                                        fp32_to_float_picks,
                                        fp32_to_float_spread};
 
-#line 276 "targets/cpu/copy_loops.c.in"
+#line 251 "targets/cpu/copy_loops.c.in"
 static const move_loops *loops_for(const word_coding *coding) {
     const km_type type = coding->type == KM_I8 ? KM_U8 : coding->type;
-#line 279 "targets/cpu/copy_loops.c.in"
+#line 254 "targets/cpu/copy_loops.c.in"
     if (type == KM_FP32 && coding->format == FLOAT_WORDS &&
         coding->per_word == 1)
         return &fp32_to_float;
-#line 283 "targets/cpu/copy_loops.c.in"
+#line 258 "targets/cpu/copy_loops.c.in"
     return NULL;
 }
 

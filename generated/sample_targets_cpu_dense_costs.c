@@ -8,7 +8,7 @@
 
 double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int64_t columns,
                                 double terms, double calls, bool has_twins) {
-    const double latency = 4, per_call = 50, per_tile = 8;
+    const double latency = 6.5, per_call = 22, per_tile = 5.7;
     int vectors = (int)km_ceil_div(columns, engine->isa->lanes);
     double tiles = (double)km_ceil_div(rows, dense_tile_rows(engine->isa->registers, vectors));
     double sums = (double)rows * vectors, loads = (double)rows + tiles * (vectors + 1);
@@ -17,13 +17,13 @@ double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int
         per_term = tiles * (2.0 * (vectors + 1) + 0.5);
         sums *= 3;
     }
-    return terms * per_term + calls * (per_call + tiles * per_tile + 0.7 * sums);
+    return terms * per_term + calls * (per_call + tiles * per_tile + 0.31 * sums);
 }
 
 double sample_dense_copy_cycles(const dense_engine *engine, double elements, int64_t stride,
                              bool transposes) {
-    double per_vector = (double)(stride <= 1 ? 2 : 2 + km_min(stride, engine->isa->lanes + 4)) +
-                        (transposes ? 2 : 0);
+    double per_vector = (double)(stride <= 1 ? 1.9 : 1.6 + km_min(stride, engine->isa->lanes + 4)) +
+                        (transposes ? 1.5 : 0);
     return elements / engine->isa->lanes * per_vector;
 }
 
@@ -36,10 +36,10 @@ static double run_cycles(const dense_engine *engine, const dense_copy *copy, den
     const double loads = (double)km_min(span / DENSE_WORD / lanes + 1, lanes);
     const double picking =
         run.stride * parts <= coding->per_word || (copy->weaves && run.stride == 1)
-            ? 0.7
-            : 1.2 * loads + 0.8;
-    return 1.5 + (double)km_ceil_div(run.length, lanes) *
-                     (0.8 + 0.5 * (parts > 1) + is_fp8 + parts * picking);
+            ? 0.41
+            : 1.4 * loads + 0.8;
+    return 1.2 + (double)km_ceil_div(run.length, lanes) *
+                     (0.8 + 0.38 * (parts > 1) + is_fp8 + parts * picking);
 }
 
 double sample_dense_box_cycles(const dense_engine *engine, const dense_copy *copy) {
@@ -48,35 +48,53 @@ double sample_dense_box_cycles(const dense_engine *engine, const dense_copy *cop
     const int lanes = engine->isa->lanes;
     const int64_t blocks = km_ceil_div(along.length, lanes) * km_ceil_div(across.length, lanes);
     const double straight = (double)across.length * run_cycles(engine, copy, along);
-    const double turned = (double)blocks * (4.0 * lanes + 10) +
-                          (across.stride > copy->coding->per_word ? 60 : 20) +
-                          0.7 * (double)along.length * run_cycles(engine, copy, across);
+    const double turned = (double)blocks * (2.0 * lanes + 8.6) +
+                          (across.stride > copy->coding->per_word ? 60 : 17) +
+                          0.8 * (double)along.length * run_cycles(engine, copy, across);
     const bool is_plain = along.stride <= (copy->weaves ? 1 : copy->coding->per_word);
-    return (is_plain ? 70 : 200) + copy->rows * fmin(straight, turned);
+    return (is_plain ? 170 : 300) + copy->rows * fmin(straight, turned);
 }
 
-double sample_dense_finishing_cycles(const dense_engine *engine, const cpu_epilogue *e, int64_t rows,
-                                  int64_t count, int64_t row_stride, int64_t run_stride) {
-    const int lanes = engine->isa->lanes;
+static double finishing_cycles(const cpu_epilogue *e) {
     const km_type type = e->out.type;
-    const double steps = e->is_usual ? e->step_count > 0 : 1 + 3.0 * e->step_count;
-    const double per_vector = steps + (type == KM_FP8 || type == KM_FP8_FNUZ ? 3.5 : 2);
-    const double across = (double)km_ceil_div(count, lanes), per_call = 110;
-    if (run_stride <= 1 && (count > 1 || row_stride != 1))
+    const double steps = e->is_usual ? e->step_count > 0 : 1 + 2.0 * e->step_count;
+    return steps + (type == KM_FP8 || type == KM_FP8_FNUZ ? 3 : 3.4);
+}
+
+double sample_dense_tile_cycles(const dense_engine *engine, const cpu_epilogue *e,
+                             const sum_loop loops[2]) {
+    const double per_vector = finishing_cycles(e);
+    const int lanes = engine->isa->lanes;
+    const int64_t count = loops[0].count, rows = loops[1].count, run_stride = loops[0].stride;
+    const double across = (double)km_ceil_div(count, lanes), per_call = 130;
+    if (run_stride <= 1 && (count > 1 || loops[1].stride != 1))
         return per_call + 10 * fmin(across, 6) + across * (double)rows * per_vector;
-    if (rows == 1 || row_stride != 1)
+    if (rows == 1 || loops[1].stride != 1)
         return per_call + (double)rows * (across * per_vector + 1.5 * (double)count);
-    if (cpu_weaves_rows(lanes, rows, count, run_stride))
-        return 3 * per_call + across * (double)rows * (per_vector + 1 + (double)rows);
     const bool narrows_first = e->is_usual;
     const int64_t blocks = km_ceil_div(rows * (narrows_first ? engine->result.bytes : DENSE_WORD),
                                        (int64_t)lanes * DENSE_WORD);
     // Pieces of many far runs each wait for their own lines.
     const bool are_far = run_stride * count * engine->result.bytes > 32 << 10;
-    const double turning = across * (double)blocks * ((are_far ? 7.0 : 3.0) * lanes + 20);
+    const double turning = across * (double)blocks * ((are_far ? 4.8 : 3.7) * lanes + 20);
     return per_call + turning +
            (narrows_first ? across * (double)rows * (per_vector - 1)
                           : 100 * across + (double)(count * blocks) * per_vector);
+}
+
+double sample_dense_storing_cycles(const dense_engine *engine, const cpu_epilogue *e,
+                                const cpu_sums *sums) {
+    sum_nest nest;
+    sample_nest_sums(engine->isa->lanes, e, sums, &nest);
+    const double few = (double)nest.loops[0].count;
+    sample_order_tiles(&nest);
+    double count = 1;
+    for (int i = nest.is_copied ? 0 : 2; i < nest.depth; i++)
+        count *= (double)nest.loops[i].count;
+    if (nest.is_copied)
+        return 510 * ceil(count / COPIED_SUMS) +
+               count / engine->isa->lanes * (finishing_cycles(e) + 1 + few);
+    return 71 + count * sample_dense_tile_cycles(engine, e, nest.loops);
 }
 
 double sample_dense_memory_cycles(double bytes, double footprint) {

@@ -5,6 +5,7 @@
 // What the dense kernels cost, in cycles of a core that starts two FMAs in each, and how planners
 // share work among threads.
 #include "sample_targets_cpu_dense_engine.h"
+#include "sample_targets_cpu_sums.h"
 
 // Into how many parts, at most `most`, to cut each of `items` so that all threads get as much.
 static inline int dense_even_parts(const km_job *job, int64_t items, int64_t most) {
@@ -22,7 +23,17 @@ static inline double dense_unevenness(int64_t count, int64_t parts) {
 #define EACH_CUT(parts, even)                                                                      \
     for (int before_ = ((parts) = 1) - 1; (parts) > before_; before_ = (parts), (parts) = (even))
 
-enum { DENSE_NARROWING_CYCLES = 1 }; // for a vector
+// Threads that write parts of the same run of the output take lines from each other.
+enum { DENSE_SEAM_CYCLES = 150 };
+
+// For each vector.
+static inline double dense_finish_cycles(const dense_finish *finish) {
+    if (finish->has_residual)
+        return 3;
+    return finish->type == KM_FP32                                 ? 0
+           : finish->type == KM_FP8 || finish->type == KM_FP8_FNUZ ? 2.3
+                                                                   : 1;
+}
 
 // Of `calls` products that share `terms` among them.
 double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int64_t columns,
@@ -46,9 +57,12 @@ typedef struct dense_copy {
 
 // Of one call of sample_copy_box.
 double sample_dense_box_cycles(const dense_engine *engine, const dense_copy *copy);
-// Of one call of the epilogue, given the output's strides from row to row and along a run.
-double sample_dense_finishing_cycles(const dense_engine *engine, const cpu_epilogue *e, int64_t rows,
-                                  int64_t count, int64_t row_stride, int64_t run_stride);
+// Of one call of the epilogue, given the run and the rows of its tile.
+double sample_dense_tile_cycles(const dense_engine *engine, const cpu_epilogue *e,
+                             const sum_loop loops[2]);
+// Of one call of sample_store_sums.
+double sample_dense_storing_cycles(const dense_engine *engine, const cpu_epilogue *e,
+                                const cpu_sums *sums);
 // Of streaming `bytes` from data whose whole size is `footprint`.
 double sample_dense_memory_cycles(double bytes, double footprint);
 // Of the part of a task's buffers that overflows the L2 cache, going out and coming back.

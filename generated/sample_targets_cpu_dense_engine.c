@@ -31,21 +31,21 @@ static const dense_movers *const movers[CPU_LEVEL_COUNT] = {
 #line 18 "targets/cpu/dense/engine.c.in"
 // The products that each level adds to those before it.
 #line 30 "targets/cpu/dense/engine.c.in"
-dense_multiply sample_multiply_float_portable;
+extern const dense_products sample_products_float_portable;
 #line 30 "targets/cpu/dense/engine.c.in"
-dense_multiply sample_multiply_float_avx2;
+extern const dense_products sample_products_float_avx2;
 
 #line 35 "targets/cpu/dense/engine.c.in"
 static const struct {
     bool signed_bytes;
-    dense_multiply *products[WORD_FORMAT_COUNT];
+    const dense_products *products[WORD_FORMAT_COUNT];
 } levels[CPU_LEVEL_COUNT] = {
 #line 40 "targets/cpu/dense/engine.c.in"
 #if 1
     [CPU_PORTABLE].signed_bytes = false,
 #line 44 "targets/cpu/dense/engine.c.in"
     [CPU_PORTABLE].products[FLOAT_WORDS] =
-        sample_multiply_float_portable,
+        &sample_products_float_portable,
 #line 48 "targets/cpu/dense/engine.c.in"
 #endif
 #line 40 "targets/cpu/dense/engine.c.in"
@@ -53,13 +53,13 @@ static const struct {
     [CPU_AVX2].signed_bytes = false,
 #line 44 "targets/cpu/dense/engine.c.in"
     [CPU_AVX2].products[FLOAT_WORDS] =
-        sample_multiply_float_avx2,
+        &sample_products_float_avx2,
 #line 48 "targets/cpu/dense/engine.c.in"
 #endif
 #line 50 "targets/cpu/dense/engine.c.in"
 };
 
-static dense_multiply *product_in(const cpu_isa *isa, word_format format) {
+static const dense_products *product_in(const cpu_isa *isa, word_format format) {
     for (int level = (int)isa->level; level >= (int)isa->family; level--)
         if (levels[level].products[format])
             return levels[level].products[format];
@@ -83,10 +83,14 @@ bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing pac
         isa = sample_cpu_stand_in(job, isa);
     word_format format = format_for(job, isa, packing);
     const bool is_turned = packing == DENSE_TURNED;
-    *engine =
-        (dense_engine){isa, movers[isa->level],
-                       product_in(isa, is_turned && format == BYTE_WORDS ? TURNED_WORDS : format),
-                       .integer = format >= SHORT_WORDS, .is_turned = is_turned};
+    const dense_products *products =
+        product_in(isa, is_turned && format == BYTE_WORDS ? TURNED_WORDS : format);
+    *engine = (dense_engine){isa,
+                             movers[isa->level],
+                             products,
+                             products->tiles,
+                             .integer = format >= SHORT_WORDS,
+                             .is_turned = is_turned};
     engine->result = (word_coding){job->out, .bytes = (int)km_type_size(job->out)};
     int per_word = format == BYTE_WORDS                               ? 4
                    : format == FLOAT_WORDS || packing == DENSE_SINGLE ? 1
@@ -106,16 +110,8 @@ bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing pac
     return true;
 }
 
-word_coding sample_dense_single_coding(const word_coding *coding) {
-    word_coding single = *coding;
-    single.format = coding->format >= SHORT_WORDS ? SHORT_WORDS : FLOAT_WORDS;
-    single.per_word = 1;
-    single.is_verbatim = false;
-    return single;
-}
-
-dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns, int vectors) {
-    int lanes = engine->isa->lanes;
+dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns) {
+    const int lanes = engine->isa->lanes, vectors = dense_tile_vectors(engine->isa->registers);
     int64_t all = km_ceil_div(columns, lanes);
     // Threes beat twos and a one.
     bool threes = vectors == 2 && all % 6 == 3 && !engine->integer;
@@ -136,35 +132,8 @@ void sample_dense_pack(const dense_engine *engine, const word_coding *coding, wo
     sample_copy_words(engine->move->copier, coding, &copy);
 }
 
-void sample_dense_correct(const dense_engine *engine, const word_copy *packed, void *correction,
-                       bool adds) {
-    enum { TERMS = 32 };
-    dense_term terms[TERMS];
-    const int64_t words = km_ceil_div(packed->depth, DENSE_WORD);
-    for (int i = 0; i < km_min(words, TERMS); i++)
-        terms[i] = (dense_term){0, i * packed->to_word};
-    uint32_t zeros = engine->inputs[0].zero * 0x01010101U;
-    uint32_t *sums = correction;
-    for (int64_t i = 0; i < packed->positions; i++)
-        sums[i] = adds ? 0 - sums[i] : 0;
-    dense_product product = {.a = (const char *)&zeros,
-                             .rows = &(dense_row){0},
-                             .terms = terms,
-                             .row_count = 1,
-                             .repeats = 1,
-                             .adds = true};
-    const int64_t width = (int64_t)dense_tile_vectors(engine->isa->registers) * engine->isa->lanes;
-    for (int64_t column = 0; column < packed->positions; column += width) {
-        product.c = (char *)(sums + column);
-        product.columns = (int)km_min(width, packed->positions - column);
-        for (int64_t done = 0; done < words; done += TERMS) {
-            product.b = packed->to + done * packed->to_word + column * DENSE_WORD;
-            product.term_count = (int)km_min(TERMS, words - done);
-            product_in(engine->isa, BYTE_WORDS)(&product);
-        }
-    }
-    for (int64_t i = 0; i < packed->positions; i++)
-        sums[i] = 0 - sums[i];
+void sample_dense_correct(const dense_engine *engine, const word_copy *staged, char *to, bool adds) {
+    product_in(engine->isa, BYTE_WORDS)->correct(staged, engine->inputs[0].zero, to, adds);
 }
 
 void sample_dense_carry(const dense_engine *engine, float *sums, float *total, int64_t count,
@@ -179,11 +148,6 @@ void sample_dense_carry(const dense_engine *engine, float *sums, float *total, i
         engine->move->carry(total, sums, count);
 }
 
-void sample_dense_merge(const dense_engine *engine, float *sums, int64_t count, int64_t splits) {
-    for (int64_t split = 1; split < splits; split++)
-        engine->move->add(sums, sums + split * count, count, engine->integer);
-}
-
 // Whether a step's operand, if there is such a step, is dense along one axis and constant along the
 // other.
 static bool runs_along(const cpu_epilogue *e, int step, int axis, int other) {
@@ -193,72 +157,65 @@ static bool runs_along(const cpu_epilogue *e, int step, int axis, int other) {
     return (strides[axis] == 1 || e->extents[axis] == 1) && strides[other] == 0;
 }
 
-static bool operands_run_along(const cpu_epilogue *e, int axis, int other) {
-    return runs_along(e, e->usual.bias, axis, other) && runs_along(e, e->usual.factor, axis, other);
-}
-
-bool sample_dense_can_finish_directly(const cpu_epilogue *e, int row_axis, int column_axis) {
-    return e->is_direct && (operands_run_along(e, column_axis, row_axis) ||
-                            operands_run_along(e, row_axis, column_axis));
-}
-
-void sample_dense_finish_directly(const cpu_epilogue *e, void *const slots[], const int64_t at[],
-                               int row_axis, int column_axis, dense_product *product) {
-    const float *bias = cpu_direct_bias(e, slots);
-    if (bias) {
-        bias += cpu_offset(&e->steps[e->usual.bias].operand, at);
-        if (operands_run_along(e, column_axis, row_axis))
-            product->column_bias = bias;
-        else
-            product->row_bias = bias;
-    }
-    if (e->usual.low != -INFINITY || e->usual.high != INFINITY)
-        product->limits = &e->usual;
-}
-
-bool sample_dense_chain_narrows(const cpu_epilogue *e, int axis, int other_axis) {
+static bool operands_fit(const cpu_epilogue *e, int axis, int other_axis) {
     const cpu_usual_chain *chain = &e->usual;
-    if (!e->is_usual || !operands_run_along(e, axis, other_axis))
+    const km_type type = e->out.type, bias_type = km_type_size(type) == 2 ? type : KM_FP32;
+    if (!runs_along(e, chain->bias, axis, other_axis) ||
+        !runs_along(e, chain->factor, axis, other_axis))
         return false;
     if (e->integer_sums)
-        return (e->out.type == KM_I8 || e->out.type == KM_U8) && chain->scale > 0 &&
-               isfinite(chain->scale);
+        return (type == KM_I8 || type == KM_U8) && chain->scale > 0 && isfinite(chain->scale);
     return chain->factor < 0 && chain->scale == 1 &&
-           (chain->bias < 0 || e->steps[chain->bias].operand.type == e->out.type);
+           (chain->bias < 0 || e->steps[chain->bias].operand.type == bias_type);
 }
 
-bool sample_dense_can_narrow(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
-                          int column_axis) {
-    const bool by_rows = sample_dense_chain_narrows(e, row_axis, column_axis);
-    const bool by_columns = sample_dense_chain_narrows(e, column_axis, row_axis);
-    if (engine->inputs[1].format == BF16_WORDS)
-        return e->out.type == KM_BF16 && (by_rows || by_columns);
-    return engine->inputs[1].format == BYTE_WORDS && (engine->is_turned ? by_rows : by_columns);
+bool sample_dense_chain_fits(const cpu_epilogue *e, int axis, int other_axis) {
+    return e->is_usual && operands_fit(e, axis, other_axis);
 }
 
-dense_narrowing sample_dense_narrowing(const cpu_epilogue *e, int row_axis, int column_axis) {
+static void plan_saturation(dense_finish *f, bool has_factor) {
+    const float lowest = (f->type == KM_I8 ? INT8_MIN : 0) - (float)f->zero;
+    f->low = fminf(fmaxf(f->low, lowest), lowest + UINT8_MAX);
+    f->high = fminf(fmaxf(f->high, lowest), lowest + UINT8_MAX);
+    f->flip = f->type == KM_U8 ? 128 : 0;
+    // With a factor the limits are applied as floats, which a NaN then escapes.
+    const float least = has_factor ? lowest : f->low;
+    const float most = has_factor ? lowest + UINT8_MAX : f->high;
+    f->least = (int32_t)(f->truncates ? least : rintf(least)) + f->zero - f->flip;
+    f->most = (int32_t)(f->truncates ? most : rintf(most)) + f->zero - f->flip;
+}
+
+bool sample_dense_plan_finish(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
+                           int column_axis, dense_finish *f) {
     const cpu_usual_chain *chain = &e->usual;
-    dense_narrowing n = {.by_rows = !operands_run_along(e, column_axis, row_axis),
-                         .relu = chain->relu,
-                         .truncates = e->round_trunc,
-                         .scale = chain->scale,
-                         .low = chain->low,
-                         .high = chain->high,
-                         .zero = e->out_zero};
-    if (chain->relu && chain->factor < 0)
-        n.low = fmaxf(n.low, 0);
-    if (e->integer_sums) {
-        const float lowest = (e->out.type == KM_I8 ? INT8_MIN : 0) - (float)n.zero;
-        n.low = fminf(fmaxf(n.low, lowest), lowest + UINT8_MAX);
-        n.high = fminf(fmaxf(n.high, lowest), lowest + UINT8_MAX);
-        n.flip = e->out.type == KM_U8 ? 128 : 0;
-        // With a factor the limits are applied as floats, which a NaN then escapes.
-        const float least = chain->factor < 0 ? n.low : lowest;
-        const float most = chain->factor < 0 ? n.high : lowest + UINT8_MAX;
-        n.least = (int32_t)(n.truncates ? least : rintf(least)) + n.zero - n.flip;
-        n.most = (int32_t)(n.truncates ? most : rintf(most)) + n.zero - n.flip;
-    }
-    return n;
+    const bool by_rows = engine->is_turned;
+    *f = (dense_finish){.type = e->out.type,
+                        .by_rows = by_rows,
+                        .has_residual =
+                            e->residual >= 0 && !e->integer_sums && km_type_size(e->out.type) > 1,
+                        .relu = chain->relu,
+                        .truncates = e->round_trunc,
+                        .scale = chain->scale,
+                        .low = chain->relu && chain->factor < 0 ? fmaxf(chain->low, 0) : chain->low,
+                        .high = chain->high,
+                        .zero = e->out_zero};
+    f->clamps = f->low != -INFINITY || f->high != INFINITY;
+    if (e->integer_sums)
+        plan_saturation(f, chain->factor >= 0);
+    return engine->products->finished_types >> f->type & 1 && (e->is_usual || f->has_residual) &&
+           operands_fit(e, by_rows ? row_axis : column_axis, by_rows ? column_axis : row_axis);
+}
+
+static int64_t repeat_of(const cpu_operand *operand, int axis, int64_t step) {
+    return operand->strides[axis] * step * (int64_t)km_type_size(operand->type);
+}
+
+void sample_dense_repeat_finish(const cpu_epilogue *e, int axis, int64_t step, dense_finish *finish) {
+    finish->to_repeat = repeat_of(&e->out, axis, step);
+    if (e->usual.bias >= 0)
+        finish->bias_repeat = repeat_of(&e->steps[e->usual.bias].operand, axis, step);
+    if (e->usual.factor >= 0)
+        finish->factor_repeat = repeat_of(&e->steps[e->usual.factor].operand, axis, step);
 }
 
 static char *operand_at(const cpu_operand *operand, void *const slots[], const int64_t at[]) {
@@ -267,17 +224,20 @@ static char *operand_at(const cpu_operand *operand, void *const slots[], const i
 }
 
 void sample_dense_aim(const cpu_epilogue *e, void *const slots[], const int64_t at[],
-                   dense_narrowing *narrowing) {
-    narrowing->to = operand_at(&e->out, slots, at);
+                   dense_finish *finish) {
+    finish->to = operand_at(&e->out, slots, at);
+    if (finish->has_residual)
+        finish->residual =
+            (uintptr_t)slots[e->steps[e->residual].operand.slot] - (uintptr_t)slots[e->out.slot];
     if (e->usual.bias >= 0)
-        narrowing->bias = operand_at(&e->steps[e->usual.bias].operand, slots, at);
+        finish->bias = operand_at(&e->steps[e->usual.bias].operand, slots, at);
     if (e->usual.factor >= 0)
-        narrowing->factor = (float *)operand_at(&e->steps[e->usual.factor].operand, slots, at);
+        finish->factor = operand_at(&e->steps[e->usual.factor].operand, slots, at);
 }
 
 bool sample_dense_writes_through(const km_job *job, const cpu_epilogue *e, int run_axis, int width) {
     const int64_t line = DENSE_LINE / DENSE_WORD;
-    bool whole = e->extents[run_axis] % line == 0 && width % line == 0;
+    bool whole = e->out.type == KM_FP32 && e->extents[run_axis] % line == 0 && width % line == 0;
     for (int axis = 0; axis < KM_MAX_RANK; axis++)
         whole &= axis == run_axis || e->out.strides[axis] % line == 0;
     return whole && (double)job->tensors[job->post_output].bytes > 2 * DENSE_LAST_CACHE;

@@ -26,17 +26,16 @@ typedef enum dense_packing {
 typedef struct dense_engine {
     const cpu_isa *isa;
     const dense_movers *move;
-    dense_multiply *multiply;
+    const dense_products *products;
+    dense_multiply *multiply;      // its tiles
     word_coding inputs[2], result; // the last has only its type and size
-    bool integer, is_turned;
+    bool integer;
+    bool is_turned; // the second input is `a`, so the result's channels are rows
 } dense_engine;
 
 // False if it has refused the job. `offers` is NULL when building.
 bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing packing,
                       dense_engine *engine);
-
-// The coding of the same elements, one to a word: see dense_movers.group.
-word_coding sample_dense_single_coding(const word_coding *coding);
 
 // ---- Panels: `b` as products read it, a row of `width` words for each term
 
@@ -45,8 +44,8 @@ typedef struct dense_panels {
     int width;
 } dense_panels;
 
-// Splits the columns evenly into panels of about `vectors`.
-dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns, int vectors);
+// Splits the columns evenly into panels that suit the register tile.
+dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns);
 
 static inline int dense_panel_columns(const dense_panels *panels, int64_t panel) {
     return (int)km_min(panels->width, panels->columns - panel * panels->width);
@@ -54,9 +53,8 @@ static inline int dense_panel_columns(const dense_panels *panels, int64_t panel)
 
 // Fills a panel. `copy` needs no to_position.
 void sample_dense_pack(const dense_engine *engine, const word_coding *coding, word_copy copy);
-// Writes what cancels the first input's stored zero, for each position of words just staged.
-void sample_dense_correct(const dense_engine *engine, const word_copy *packed, void *correction,
-                       bool adds);
+// See dense_products.correct.
+void sample_dense_correct(const dense_engine *engine, const word_copy *staged, char *to, bool adds);
 
 // ---- Long sums
 
@@ -64,25 +62,19 @@ void sample_dense_correct(const dense_engine *engine, const word_copy *packed, v
 // more than DENSE_CARRY_PERIOD chunks.
 void sample_dense_carry(const dense_engine *engine, float *sums, float *total, int64_t count,
                      int64_t chunk, int64_t chunks);
-// Adds `splits` blocks of `count` sums into the first, in order.
-void sample_dense_merge(const dense_engine *engine, float *sums, int64_t count, int64_t splits);
 
 // ---- Storing from registers, where columns are neighbours in the output
 
-bool sample_dense_can_finish_directly(const cpu_epilogue *e, int row_axis, int column_axis);
-// Gives a product the epilogue's bias and limits. `at` is the place of its first sum.
-void sample_dense_finish_directly(const cpu_epilogue *e, void *const slots[], const int64_t at[],
-                               int row_axis, int column_axis, dense_product *product);
-
-// Whether a dense_narrowing with operands along `axis` can stand for the epilogue.
-bool sample_dense_chain_narrows(const cpu_epilogue *e, int axis, int other_axis);
-// And whether the engine's product can follow it.
-bool sample_dense_can_narrow(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
-                          int column_axis);
-dense_narrowing sample_dense_narrowing(const cpu_epilogue *e, int row_axis, int column_axis);
-// Sets its addresses.
+// Whether a dense_finish with operands along `axis` can stand for the epilogue.
+bool sample_dense_chain_fits(const cpu_epilogue *e, int axis, int other_axis);
+// Plans one, and gives whether the engine's products can follow it.
+bool sample_dense_plan_finish(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
+                           int column_axis, dense_finish *finish);
+// Makes each of a product's repeats `step` further along `axis`.
+void sample_dense_repeat_finish(const cpu_epilogue *e, int axis, int64_t step, dense_finish *finish);
+// `at` is the place of a product's first sum.
 void sample_dense_aim(const cpu_epilogue *e, void *const slots[], const int64_t at[],
-                   dense_narrowing *narrowing);
+                   dense_finish *finish);
 
 // Whether the output is too large for any cache, and has whole lines for each run of `run_axis`.
 // It is then written past the caches, in the runs when it turns out to be aligned.

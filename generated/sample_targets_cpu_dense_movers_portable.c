@@ -29,161 +29,10 @@
 #include "sample_targets_cpu_finish.h"
 #include "sample_targets_cpu_load.h"
 
-#line 2 "targets/cpu/dense/thin.h.in"
-// Products that are too thin for register tiles.
-#include "sample_targets_cpu_dense_product.h"
-
-// ---- Dot products
-
-enum { DOT_ROWS = REGISTERS / 8, DOT_COLUMNS = 4 };
-
-INLINE vf dot_shorts(vi sum, vi a, vi b) {
-    return (vf)((vu)sum + (vu)(((vi)((vu)a << 16) >> 16) * ((vi)((vu)b << 16) >> 16)) + (vu)((a >> 16) * (b >> 16)));
-}
-
-INLINE vf add_sum(vf a, vf b, bool integer) {
-    return integer ? (vf)vi_wrapping_add((vi)a, (vi)b) : a + b;
-}
-
-INLINE vf add_neighbours(vf low, vf high, bool integer) {
-    return add_sum(vf_even_lanes(low, high), vf_odd_lanes(low, high), integer);
-}
-
-INLINE void add_dots(vf sums[DOT_ROWS][DOT_COLUMNS], const char *const a[], const char *const b[],
-                     int rows, int64_t at, int count, bool integer) {
-    vf factors[DOT_COLUMNS];
-    UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++)
-        factors[j] = vf_load_n(b[j] + at * 4, count);
-    UNROLL
-    for (int i = 0; i < rows; i++) {
-        vf row = vf_load_n(a[i] + at * 4, count);
-        KEEP_VECTOR(row);
-        UNROLL
-        for (int j = 0; j < DOT_COLUMNS; j++)
-            sums[i][j] = integer ? dot_shorts((vi)sums[i][j], (vi)row, (vi)factors[j])
-                                 : vf_fma(row, factors[j], sums[i][j]);
-    }
-}
-
-// A tile that passes the last row or column repeats it.
-INLINE void dot_tile(const dense_product *p, int row, int column, int rows, bool integer) {
-    const char *a[DOT_ROWS], *b[DOT_COLUMNS];
-    vf sums[DOT_ROWS][DOT_COLUMNS] = {0};
-    UNROLL
-    for (int i = 0; i < rows; i++)
-        a[i] = p->a + p->rows[km_min(row + i, p->row_count - 1)].a;
-    UNROLL
-    for (int j = 0; j < DOT_COLUMNS; j++)
-        b[j] = p->b + km_min(column + j, p->columns - 1) * p->b_column;
-    const int64_t whole = p->term_count / LANES * LANES;
-    for (int64_t at = 0; at < whole; at += LANES)
-        add_dots(sums, a, b, rows, at, LANES, integer);
-    if (whole < p->term_count)
-        add_dots(sums, a, b, rows, whole, p->term_count % LANES, integer);
-    UNROLL
-    for (int i = 0; i < rows; i++) {
-        if (row + i < p->row_count) {
-            vf *s = sums[i];
-            vf all = add_neighbours(add_neighbours(s[0], s[1], integer),
-                                    add_neighbours(s[2], s[3], integer), integer);
-            UNROLL
-            for (int lanes = DOT_COLUMNS; lanes < LANES; lanes *= 2)
-                all = add_neighbours(all, all, integer);
-            char *c = p->c + p->rows[row + i].c + column * sizeof(float);
-            int count = (int)km_min(p->columns - column, DOT_COLUMNS);
-            vf_store_n(c, p->adds ? add_sum(all, vf_load_n(c, count), integer) : all, count);
-        }
-    }
-}
-
-INLINE void dot_tiles(dense_product p, bool integer) {
-    for (; p.repeats > 0; p.repeats--, p.a += p.a_repeat, p.b += p.b_repeat, p.c += p.c_repeat) {
-        for (int column = 0; column < p.columns; column += DOT_COLUMNS) {
-            for (int row = 0; row < p.row_count; row += DOT_ROWS) {
-                if (row + 1 == p.row_count)
-                    dot_tile(&p, row, column, 1, integer);
-                else
-                    dot_tile(&p, row, column, DOT_ROWS, integer);
-            }
-        }
-    }
-}
-
-static void multiply_dots(const dense_product *p) {
-    dot_tiles(*p, false);
-}
-
-// ---- Sweeps: each row of `b` has a load instruction of its own, which the prefetcher can follow
-
-typedef struct sweep {
-    vf a[DENSE_SWEEP_ROWS][DENSE_SWEEP_TERMS];
-    const char *b[DENSE_SWEEP_TERMS];
-    char *c[DENSE_SWEEP_ROWS];
-    int rows, terms;
-    bool adds;
-} sweep;
-
-INLINE void sweep_vector(const sweep *s, int64_t at, int count) {
-    vf factors[DENSE_SWEEP_TERMS];
-    UNROLL
-    for (int t = 0; t < s->terms; t++)
-        factors[t] = vf_load_n(s->b[t] + at, count);
-    UNROLL
-    for (int r = 0; r < s->rows; r++) {
-        vf sum = s->a[r][0] * factors[0];
-        UNROLL
-        for (int t = 1; t < s->terms; t++)
-            sum = vf_fma(s->a[r][t], factors[t], sum);
-        vf_store(s->c[r] + at, s->adds ? sum + vf_load(s->c[r] + at) : sum);
-    }
-}
-
-INLINE void sweep_terms(const dense_product *p, const dense_term *term, bool adds, int rows,
-                        int terms) {
-    sweep s = {.rows = rows, .terms = terms, .adds = adds};
-    UNROLL
-    for (int i = 0; i < rows * terms; i++) {
-        int r = i / terms, t = i % terms;
-        s.a[r][t] = vf_set(*(const float *)(p->a + p->rows[r].a + term[t].a));
-        s.b[t] = p->b + term[t].b;
-        s.c[r] = p->c + p->rows[r].c;
-    }
-    const int64_t whole = p->columns / LANES * sizeof(vf);
-    for (int64_t at = 0; at < whole; at += sizeof(vf))
-        sweep_vector(&s, at, LANES);
-    if (p->columns % LANES)
-        sweep_vector(&s, whole, p->columns % LANES);
-}
-
-static void multiply_sweep(const dense_product *p) {
-    if (p->term_count == DENSE_SWEEP_TERMS) {
-#line 131 "targets/cpu/dense/thin.h.in"
-        if (p->row_count == 1)
-            sweep_terms(p, p->terms, p->adds, 1, DENSE_SWEEP_TERMS);
-#line 131 "targets/cpu/dense/thin.h.in"
-        if (p->row_count == 2)
-            sweep_terms(p, p->terms, p->adds, 2, DENSE_SWEEP_TERMS);
-#line 131 "targets/cpu/dense/thin.h.in"
-        if (p->row_count == 3)
-            sweep_terms(p, p->terms, p->adds, 3, DENSE_SWEEP_TERMS);
-#line 131 "targets/cpu/dense/thin.h.in"
-        if (p->row_count == 4)
-            sweep_terms(p, p->terms, p->adds, 4, DENSE_SWEEP_TERMS);
-#line 134 "targets/cpu/dense/thin.h.in"
-        return;
-    }
-    dense_product one = *p;
-    for (; one.rows < p->rows + p->row_count; one.rows++)
-        for (int t = 0; t < p->term_count; t++)
-            sweep_terms(&one, p->terms + t, p->adds || t > 0, 1, 1);
-}
-
-#line 12 "targets/cpu/dense/movers.c.in"
 static void add_sums(void *total, const void *sums, int64_t count, bool integer) {
     for (int64_t i = 0; i < count; i += LANES) {
         vf a = vf_load((float *)total + i), b = vf_load((const float *)sums + i);
-        vf_store((float *)total + i, add_sum(a, b, integer));
+        vf_store((float *)total + i, integer ? (vf)vi_wrapping_add((vi)a, (vi)b) : a + b);
     }
 }
 
@@ -223,23 +72,18 @@ static void group_singles(char *words, int64_t count, int64_t distance, word_for
     }
 }
 
-#line 61 "targets/cpu/dense/movers.c.in"
 static void end_streaming(void) {
     vf_end_streaming();
 }
 
-#line 66 "targets/cpu/dense/movers.c.in"
 const dense_movers FOR_ISA(sample_movers) = {
     .copier = &FOR_FAMILY(sample_copier),
     .add = add_sums,
     .carry = carry_sums,
     .are_finite = are_finite,
     .group = group_singles,
-#line 75 "targets/cpu/dense/movers.c.in"
-    .dots = true ? multiply_dots : NULL,
-    .sweep = true && true ? multiply_sweep : NULL,
     .end_streaming = end_streaming,
-    .finish = FOR_FAMILY(sample_finish_tile),
+    .finisher = &FOR_FAMILY(sample_finisher),
 };
 #line 6 "targets/cpu/end.h.in"
 #endif

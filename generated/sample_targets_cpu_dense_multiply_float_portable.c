@@ -3,8 +3,6 @@
 // dense_product in float words, with a function for each size of register tile.
 #include "sample_targets_cpu_tune.h"
 
-#include <math.h>
-
 #include "sample_targets_cpu_dense_product.h"
 
 #line 2 "targets/cpu/begin.h.in"
@@ -27,10 +25,10 @@
 
 #include "sample_targets_cpu_portable.h"
 #include "sample_targets_cpu_vector.h"
-#line 9 "targets/cpu/dense/multiply.c.in"
+#line 7 "targets/cpu/dense/multiply.c.in"
 #include "sample_targets_cpu_finish.h"
 
-#line 19 "targets/cpu/dense/multiply.c.in"
+#line 12 "targets/cpu/dense/multiply.c.in"
 // Sums and factors.
 typedef vf words;
 
@@ -48,20 +46,44 @@ INLINE words broadcast(const char *from) {
     return vf_set(word);
 }
 
-#line 37 "targets/cpu/dense/multiply.c.in"
-enum { MOST_ROWS = DENSE_MOST_ROWS, MOST_VECTORS = 3, LINES_PER_FETCH = 8 };
-#line 39 "targets/cpu/dense/multiply.c.in"
-enum { BUSY_SUMS = 8 }; // a tile with fewer waits on their latency
+enum {
+    MOST_ROWS = DENSE_MOST_ROWS,
+    MOST_VECTORS = 3,
+    TALL_COUNT = 0, // of each width's tiles, those that store from registers
+    HAS_TWINS = false,
+    TURNED = false,
+    FINISHED =
+        0,
+    BYTE_TYPES = 1 << KM_FP8 | 1 << KM_FP8_FNUZ | 1 << KM_I8 | 1 << KM_U8,
+    LINES_PER_FETCH = 8,
+    SHORT_SUM = 16, // terms that take less time than storing their sums
+    BUSY_SUMS = 8,  // a tile with fewer waits on their latency
+};
+
+static const km_type HALF = KM_FP16;
 
 typedef struct tile_shape {
     int rows, vectors;
-    int halves;     // of vectors, where the tile takes twin terms; or 0
+    int halves; // of vectors, where the tile takes twin terms; or 0
+    int fewest_rows;
     int last_lanes; // this and the next are not constants
-    int live_rows;  // any others repeat the last of these, and are dropped
+    int live_rows;  // any others repeat the last of these
 } tile_shape;
 
+INLINE int live_row(tile_shape shape, int r) {
+    return r < shape.fewest_rows ? r : (int)km_min(r, shape.live_rows - 1);
+}
+
+INLINE int lanes_in(tile_shape shape, int v) {
+    return v + 1 < shape.vectors ? LANES : shape.last_lanes;
+}
+
+INLINE int tile_columns(tile_shape shape) {
+    return (shape.vectors - 1) * LANES + shape.last_lanes;
+}
+
 INLINE bool is_tall(tile_shape shape) {
-    return shape.rows + 0 > dense_tile_rows(REGISTERS, shape.vectors);
+    return shape.rows + TALL_COUNT > dense_tile_rows(REGISTERS, shape.vectors);
 }
 
 #define EACH_SUM(shape)                                                                            \
@@ -74,123 +96,181 @@ INLINE words load_part(const char *row, int v, tile_shape shape) {
 
 typedef words tile_sums[MOST_ROWS][MOST_VECTORS];
 
-INLINE void add_to_columns(tile_sums sums, const void *terms, tile_shape shape) {
-    words term[MOST_VECTORS];
+#line 2 "targets/cpu/dense/tile_stores.h.in"
+// ---- From a register tile to memory
+
+#line 9 "targets/cpu/dense/tile_stores.h.in"
+// A register tile's place in a product.
+typedef struct tile_place {
+    const dense_row *rows;
+    int64_t first_row, repeat;
+    bool is_spilled;
+    int64_t ahead; // bytes to the rows of a later tile
+} tile_place;
+
+// A constant, unless the unit finishes both these types and others.
+INLINE bool is_among(const dense_finish *f, unsigned types) {
+    return (FINISHED & types) && (!(FINISHED & ~types) || types >> f->type & 1);
+}
+
+INLINE words operand(const char *start, bool by_rows, int r, int v, tile_shape shape) {
+    return by_rows ? broadcast(start + live_row(shape, r) * sizeof(float))
+                   : load_part(start, v, shape);
+}
+
+INLINE void add_operand(tile_sums sums, const char *start, bool by_rows, tile_shape shape) {
+    words terms[MOST_VECTORS];
     EACH_SUM(shape) {
-        term[v] = r == 0 ? load_part(terms, v, shape) : term[v];
-        sums[r][v] = add(sums[r][v], term[v]);
+        terms[v] = by_rows || r == 0 ? operand(start, by_rows, r, v, shape) : terms[v];
+        sums[r][v] = add(sums[r][v], terms[v]);
     }
 }
 
-INLINE void add_to_rows(tile_sums sums, const void *terms, int64_t first, tile_shape shape) {
+#line 65 "targets/cpu/dense/tile_stores.h.in"
+INLINE void add_residual(const dense_finish *f, tile_place at, tile_sums sums, tile_shape shape) {
+    const uintptr_t start = (uintptr_t)(f->to + at.repeat * f->to_repeat) + f->residual;
     EACH_SUM(shape) {
-        sums[r][v] = add(sums[r][v], broadcast((const char *)terms + (first + r) * sizeof(float)));
+        const char *row = (const char *)(start + at.rows[live_row(shape, r)].out);
+        if (is_among(f, 1 << HALF)) {
+            sums[r][v] += (words)vf_load_as(HALF, row + v * sizeof(vh), lanes_in(shape, v));
+        } else {
+            __builtin_prefetch(row + at.ahead + v * sizeof(vf), 0, 2);
+            sums[r][v] += (words)vf_load_n(row + v * sizeof(vf), lanes_in(shape, v));
+        }
     }
 }
 
-#line 80 "targets/cpu/dense/multiply.c.in"
-INLINE void add_stored(tile_sums sums, const char *c, const dense_row *rows, tile_shape shape) {
+INLINE void follow_chain(const dense_finish *f, tile_place at, tile_sums sums, tile_shape shape) {
+    if (f->bias) {
+        const int64_t skipped = f->by_rows ? at.first_row : 0;
+        const char *bias = f->bias + at.repeat * f->bias_repeat;
+        const int count = f->by_rows ? shape.live_rows : tile_columns(shape);
+        vf widened[MOST_VECTORS];
+        for (int i = 0; is_among(f, 1 << HALF) && i < count; i += LANES)
+            widened[i / LANES] = vf_load_as(HALF, bias + (skipped + i) * 2, lanes_of(count - i));
+        bias = is_among(f, 1 << HALF) ? (const char *)widened : bias + skipped * sizeof(float);
+        if (f->by_rows)
+            add_operand(sums, bias, true, shape);
+        else
+            add_operand(sums, bias, false, shape);
+    }
+    if (at.is_spilled && f->has_residual)
+        add_residual(f, at, sums, shape);
+    if (f->clamps)
+        EACH_SUM(shape)
+            sums[r][v] = (words)finish_directly((vf)sums[r][v], vf_set(f->low), vf_set(f->high));
+}
+
+#line 100 "targets/cpu/dense/tile_stores.h.in"
+// How many rows make one vector of bytes.
+INLINE int rows_together(int vectors) {
+    return LANES == 16 && (FINISHED & BYTE_TYPES) && vectors <= 2 ? 4 / vectors : 1;
+}
+
+// `f` is a copy, which the compiler knows that the stores leave alone.
+INLINE void store_bytes(char *to, dense_finish f, const dense_row *rows, tile_sums sums,
+                        tile_shape shape) {
+    const int32_t shift = f.zero - f.flip;
+#line 126 "targets/cpu/dense/tile_stores.h.in"
     EACH_SUM(shape) {
-        sums[r][v] = add(sums[r][v], load_part(c + rows[r].c, v, shape));
+        const vi fits = vi_at_most(vi_at_least((vi)sums[r][v], vi_set(f.least - shift)),
+                                   vi_set(f.most - shift));
+        vi_store_8(to + rows[live_row(shape, r)].out + v * LANES, (fits + shift) ^ f.flip,
+                   lanes_in(shape, v));
+    }
+#line 133 "targets/cpu/dense/tile_stores.h.in"
+}
+
+INLINE void store_half(void *to, vf v, int count) {
+    vf_store_fp16(to, v, count);
+}
+
+// `offsets` is a member of the first row.
+INLINE void store_rows(char *to, const int64_t *offsets, bool as_halves, tile_sums sums,
+                       tile_shape shape) {
+    KEEP_POINTER(offsets); // or GCC makes a copy of this for each member
+    char *row = to;
+    EACH_SUM(shape) {
+        const int64_t place = live_row(shape, r) * (sizeof(dense_row) / sizeof *offsets);
+        row = v == 0 ? to + offsets[place] : row;
+        if (as_halves)
+            store_half(row + v * sizeof(vh), (vf)sums[r][v], lanes_in(shape, v));
+        else
+            vf_store_n(row + v * sizeof(vf), (vf)sums[r][v], lanes_in(shape, v));
     }
 }
 
-INLINE void store_rows(char *c, const dense_row *rows, tile_sums sums, tile_shape shape) {
-    UNROLL
-    for (int r = 0; r < shape.rows; r++) {
-        char *row = c + rows[r].c;
-        UNROLL
-        for (int v = 0; v + 1 < shape.vectors; v++)
-            vf_store(row + v * sizeof(vf), (vf)sums[r][v]);
-        vf_store_n(row + (shape.vectors - 1) * sizeof(vf), (vf)sums[r][shape.vectors - 1],
-                   shape.last_lanes);
-    }
-}
-
-INLINE void finish_sums(const dense_product *p, int64_t repeat, const dense_row *rows,
-                        tile_sums sums, tile_shape shape) {
-    char *c = p->c + repeat * p->c_repeat;
+INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, tile_shape shape) {
+    const dense_row *rows = at.rows;
+    char *to = p->c + at.repeat * p->c_repeat;
     if (p->adds)
-        add_stored(sums, c, rows, shape);
-#line 104 "targets/cpu/dense/multiply.c.in"
-    if (p->column_bias)
-        add_to_columns(sums, (const char *)p->column_bias + repeat * p->bias_repeat, shape);
-#line 108 "targets/cpu/dense/multiply.c.in"
-    if (p->row_bias)
-        add_to_rows(sums, p->row_bias, rows - p->rows, shape);
-#line 118 "targets/cpu/dense/multiply.c.in"
-    if (p->limits) {
-        EACH_SUM(shape) {
-            sums[r][v] =
-                finish_directly(sums[r][v], vf_set(p->limits->low), vf_set(p->limits->high));
-        }
+        EACH_SUM(shape)
+            sums[r][v] = add(sums[r][v], load_part(to + rows[live_row(shape, r)].c, v, shape));
+    if (false && p->correction) {
+        const int64_t place =
+            at.repeat * p->correction_repeat + TURNED * at.first_row * sizeof(float);
+        add_operand(sums, p->correction + place, TURNED, shape);
     }
-    if (LANES > 4 && shape.rows > 1 && p->streams) {
-        EACH_SUM(shape) {
-            vf_stream(c + rows[r].c + v * sizeof(vf), sums[r][v]);
-        }
-        return;
+    const dense_finish *f = FINISHED ? p->finish : NULL;
+    if (f) {
+        follow_chain(f, at, sums, shape);
+        to = f->to + at.repeat * f->to_repeat;
     }
-#line 131 "targets/cpu/dense/multiply.c.in"
-    store_rows(c, rows, sums, shape);
+    if (f && is_among(f, 1 << HALF))
+        store_rows(to, &rows->out, true, sums, shape);
+    else if (f && is_among(f, BYTE_TYPES))
+        store_bytes(to, *f, rows, sums, shape);
+    else if (f && is_among(f, 1 << KM_FP32) && LANES > 4 && is_tall(shape) && f->streams)
+        EACH_SUM(shape)
+            vf_stream(to + rows[live_row(shape, r)].out + v * sizeof(vf), (vf)sums[r][v]);
+    else
+        store_rows(to, f ? &rows->out : &rows->c, false, sums, shape);
 }
 
-INLINE void finish_each_row(const dense_product *p, int64_t repeat, const dense_row *rows,
-                            int count, tile_sums all, tile_shape row_shape) {
-    for (int row = 0; row < count; row++) {
-        tile_sums sums;
-        EACH_SUM(row_shape) {
-            sums[r][v] = all[row][v];
-        }
-        finish_sums(p, repeat, rows + row, sums, row_shape);
-    }
-}
-
-// What all the tiles share that have no code of their own to finish.
-static __attribute__((noinline)) void finish_spilled(const dense_product *product, int64_t repeat,
-                                                     const dense_row *rows, int count,
-                                                     tile_sums sums) {
-    // Stores could change the originals, as far as the compiler knows.
-    dense_product p = *product;
-#line 155 "targets/cpu/dense/multiply.c.in"
+// What all the tiles share that are not tall, or that add a residual.
+static __attribute__((noinline, unused)) void store_spilled(const dense_product *p,
+                                                            const dense_row *rows, int64_t repeat,
+                                                            int count, tile_sums all) {
+    const int64_t ahead =
+        3 * (rows[count - 1].out - rows[0].out + rows[count > 1].out - rows[0].out);
     UNROLL
     for (int vectors = 1; vectors <= MOST_VECTORS; vectors++) {
-        const int left = p.columns - (vectors - 1) * LANES;
-        if (left > 0 && left <= LANES)
-            finish_each_row(&p, repeat, rows, count, sums,
-                            (tile_shape){1, vectors, .last_lanes = left});
+        tile_shape shape = {rows_together(vectors), vectors, .fewest_rows = 1,
+                            .last_lanes = p->columns - (vectors - 1) * LANES};
+        if (shape.last_lanes <= 0 || shape.last_lanes > LANES)
+            continue;
+        for (int row = 0; row < count; row += shape.rows) {
+            tile_sums sums;
+            shape.live_rows = (int)km_min(count - row, shape.rows);
+            EACH_SUM(shape)
+                sums[r][v] = all[row + live_row(shape, r)][v];
+            store_sums(p, (tile_place){rows + row, rows + row - p->rows, repeat, true, ahead}, sums,
+                       shape);
+        }
     }
 }
 
-INLINE void store_sums(const dense_product *p, int64_t repeat, const dense_row *rows,
+INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t repeat,
                        tile_sums sums, tile_shape shape) {
-    const bool is_usual = is_tall(shape) && shape.live_rows == shape.rows;
-#line 169 "targets/cpu/dense/multiply.c.in"
-    if (is_usual) {
-        finish_sums(p, repeat, rows, sums, shape);
-        return;
-    }
-#line 179 "targets/cpu/dense/multiply.c.in"
-    const bool is_raw = !p->column_bias && !p->row_bias && !p->limits && !p->narrowing;
-    if (is_raw && (is_usual || false)) {
-        char *c = p->c + repeat * p->c_repeat;
-        if (p->adds)
-            add_stored(sums, c, rows, shape);
-        store_rows(c, rows, sums, shape);
+    if (is_tall(shape) && !(true && p->finish && p->finish->has_residual)) {
+        store_sums(p, (tile_place){rows, rows - p->rows, repeat, false, 0}, sums, shape);
         return;
     }
     tile_sums spilled;
-    EACH_SUM(shape) {
+    EACH_SUM(shape)
         spilled[r][v] = sums[r][v];
-    }
-    finish_spilled(p, repeat, rows, shape.live_rows, spilled);
+    store_spilled(p, rows, repeat, shape.live_rows, spilled);
 }
+
+#line 81 "targets/cpu/dense/multiply.c.in"
+// ---- Register tiles
 
 // A stretch of rows that one size of tile covers.
 typedef struct stretch {
     const dense_row *first, *end;
     int64_t repeat, repeat_end;
     int height;
+    bool has_twins;
     uintptr_t ahead;
     volatile uintptr_t ahead_step; // left in memory: the inner loop has no register for it
     int64_t terms_per_fetch, lines_per_fetch;
@@ -208,9 +288,8 @@ INLINE void add_term(tile_sums sums, const char *const a[], int64_t in_a, const 
     for (int v = 0; v < shape.vectors; v++)
         factors[v] =
             dense_has_masks(LANES) ? load_part(b, v, shape) : (words)vf_load(b + v * sizeof(vf));
-    EACH_SUM(shape) {
+    EACH_SUM(shape)
         sums[r][v] = dot(sums[r][v], broadcast(a[r] + in_a), factors[v]);
-    }
 }
 
 // A narrow tile is short of loads, or of columns for its last vector. So it takes two words of `a`
@@ -276,8 +355,8 @@ static void sum_block(const dense_product *p, const char *const a[BLOCK_ROWS], c
 }
 
 static void multiply_tile(const dense_product *p, stretch *s, const dense_row *rows, int64_t repeat,
-                          int fewest, tile_shape shape) {
-    (void)s, (void)fewest;
+                          tile_shape shape) {
+    (void)s;
     shape.rows = shape.live_rows;
     tile_sums sums;
     const char *b = p->b + repeat * p->b_repeat;
@@ -293,126 +372,124 @@ static void multiply_tile(const dense_product *p, stretch *s, const dense_row *r
                 sums[r][v] = block[r - top][0], sums[r][next] = block[r - top][1];
         }
     }
-    store_sums(p, repeat, rows, sums, shape);
+    store_tile(p, rows, repeat, sums, shape);
 }
 
-#line 310 "targets/cpu/dense/multiply.c.in"
-// For heights from `fewest` to `most`.
-INLINE void multiply_stretch(const dense_product *p, stretch *s, int fewest, int most, int vectors,
-                             int halves) {
-    const tile_shape shape = {most, vectors, halves, p->columns - (vectors - 1) * LANES,
-                              fewest == most ? most : s->height};
+#line 206 "targets/cpu/dense/multiply.c.in"
+// For heights from shape.fewest_rows to shape.rows.
+INLINE void multiply_stretch(const dense_product *p, stretch *s, tile_shape shape) {
+    shape.last_lanes = p->columns - (shape.vectors - 1) * LANES;
+    shape.live_rows = shape.fewest_rows == shape.rows ? shape.rows : s->height;
     for (int64_t repeat = s->repeat; repeat < s->repeat_end; repeat++)
         for (const dense_row *rows = s->first; rows != s->end; rows += shape.live_rows)
-            multiply_tile(p, s, rows, repeat, fewest, shape);
+            multiply_tile(p, s, rows, repeat, shape);
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_4x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 1, 4, 1, 0);
+    multiply_stretch(p, s, (tile_shape){4, 1, .fewest_rows = 1});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_8x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 5, 8, 1, 0);
+    multiply_stretch(p, s, (tile_shape){8, 1, .fewest_rows = 5});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_2x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 1, 2, 2, 0);
+    multiply_stretch(p, s, (tile_shape){2, 2, .fewest_rows = 1});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_4x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 3, 4, 2, 0);
+    multiply_stretch(p, s, (tile_shape){4, 2, .fewest_rows = 3});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_5x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 5, 5, 2, 0);
+    multiply_stretch(p, s, (tile_shape){5, 2, .fewest_rows = 5});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_6x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 6, 6, 2, 0);
+    multiply_stretch(p, s, (tile_shape){6, 2, .fewest_rows = 6});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_3x3(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 1, 3, 3, 0);
+    multiply_stretch(p, s, (tile_shape){3, 3, .fewest_rows = 1});
 }
 
-#line 329 "targets/cpu/dense/multiply.c.in"
+#line 221 "targets/cpu/dense/multiply.c.in"
 static void tile_4x3(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, 4, 4, 3, 0);
+    multiply_stretch(p, s, (tile_shape){4, 3, .fewest_rows = 4});
 }
 
-#line 340 "targets/cpu/dense/multiply.c.in"
-static void twin_tile(const dense_product *p, stretch *s) {
-    if (p->columns <= LANES)
-        multiply_stretch(p, s, MOST_ROWS, MOST_ROWS, 1, 2);
-    else
-        multiply_stretch(p, s, MOST_ROWS, MOST_ROWS, 2, 3);
-}
-
+#line 227 "targets/cpu/dense/multiply.c.in"
 typedef void tile_function(const dense_product *p, stretch *s);
 
 static tile_function *const tiles[MOST_VECTORS][MOST_ROWS] = {
-#line 351 "targets/cpu/dense/multiply.c.in"
+#line 231 "targets/cpu/dense/multiply.c.in"
     {tile_4x1, tile_4x1, tile_4x1, tile_4x1, tile_8x1, tile_8x1, tile_8x1, tile_8x1},
-#line 351 "targets/cpu/dense/multiply.c.in"
+#line 231 "targets/cpu/dense/multiply.c.in"
     {tile_2x2, tile_2x2, tile_4x2, tile_4x2, tile_5x2, tile_6x2},
-#line 351 "targets/cpu/dense/multiply.c.in"
+#line 231 "targets/cpu/dense/multiply.c.in"
     {tile_3x3, tile_3x3, tile_3x3, tile_4x3},
-#line 353 "targets/cpu/dense/multiply.c.in"
+#line 233 "targets/cpu/dense/multiply.c.in"
 };
 
-// Shares the rows among as few tiles as hold them: evenly, unless the tallest is worth preferring.
-void FOR_ISA(sample_multiply_float)(const dense_product *p) {
-    const int vectors = (p->columns + LANES - 1) / LANES;
-    const int most = dense_tile_rows(REGISTERS, vectors);
-    const int count = (p->row_count + most - 1) / most;
-    const dense_row *end = p->rows + p->row_count;
-    stretch s = {p->rows, end, 0, p->repeats, .ahead = (uintptr_t)p};
-    if (p->queue && p->queue->next != p->queue->end && p->term_count > 0) {
+// Spreads what is to be fetched over the product's tiles, of which each repeat has `count`.
+INLINE void pace_fetching(const dense_product *p, int vectors, int count, stretch *s) {
+    if (p->queue && p->queue->next != p->queue->end) {
         double per_term = p->queue->lines_per_fma * p->row_count * vectors / count;
         int fetches = 1 + (int)km_min((int64_t)(per_term * p->term_count / LINES_PER_FETCH),
                                       p->term_count / 4);
-        s.terms_per_fetch = ((p->term_count + fetches - 1) / fetches + 1) & ~1;
-        s.lines_per_fetch = 1 + (int64_t)(per_term * (double)s.terms_per_fetch);
+        s->terms_per_fetch = ((p->term_count + fetches - 1) / fetches + 1) & ~1;
+        s->lines_per_fetch = 1 + (int64_t)(per_term * (double)s->terms_per_fetch);
     }
-    if (p->ahead_bytes > 0 && p->term_count > 0 && vectors > 1) {
+    if (p->ahead_bytes > 0 && vectors > 1) {
         int64_t prefetches = p->repeats * count * p->term_count * prefetches_per_term(vectors);
-        s.ahead = (uintptr_t)p->ahead;
-        s.ahead_step = km_min(km_ceil_div(p->ahead_bytes, prefetches), 64);
-    }
-    int height = (p->row_count + count - 1) / count, shorter = height - 1;
-    const dense_row *middle = end - (count * height - p->row_count) * shorter;
-#line 378 "targets/cpu/dense/multiply.c.in"
-    const bool twins = p->has_twins &&
-                       dense_gains_by_twins(LANES, p->columns) && p->row_count >= MOST_ROWS;
-    if (twins || (0 == 1 && count > 1 && p->row_count % most * vectors >= BUSY_SUMS)) {
-        height = most;
-        shorter = p->row_count % most;
-        middle = end - shorter;
-    }
-    tile_function *first = twins ? twin_tile : tiles[vectors - 1][height - 1];
-    s.height = height;
-    if (middle == end) {
-        first(p, &s);
-        return;
-    }
-    for (; s.repeat < p->repeats; s.repeat++) {
-        s.repeat_end = s.repeat + 1;
-        s.first = p->rows;
-        s.end = middle;
-        s.height = height;
-        first(p, &s);
-        s.first = middle;
-        s.end = end;
-        s.height = shorter;
-        tiles[vectors - 1][shorter - 1](p, &s);
+        s->ahead = (uintptr_t)p->ahead;
+        s->ahead_step = km_min(km_ceil_div(p->ahead_bytes, prefetches), 64);
     }
 }
+
+// Shares the rows among as few tiles as hold them: evenly, unless the tallest is worth preferring.
+static void multiply_tiles(const dense_product *p) {
+    const int vectors = (p->columns + LANES - 1) / LANES;
+    const int most = dense_tile_rows(REGISTERS, vectors);
+    const int count = (p->row_count + most - 1) / most;
+    const bool is_short = p->term_count <= SHORT_SUM && !p->in_order;
+    stretch s = {.ahead = (uintptr_t)p};
+    if (p->term_count > 0)
+        pace_fetching(p, vectors, count, &s);
+    s.has_twins = HAS_TWINS && p->has_twins && dense_gains_by_twins(LANES, p->columns) &&
+                  p->row_count >= MOST_ROWS;
+    int height = (p->row_count + count - 1) / count, shorter = height - 1;
+    int taller_rows = p->row_count - (count * height - p->row_count) * shorter;
+    if (count > 1 && (s.has_twins || (is_short && shorter + TALL_COUNT <= most) ||
+                      (TALL_COUNT == 1 && p->row_count % most * vectors >= BUSY_SUMS))) {
+        height = most, shorter = p->row_count % most;
+        taller_rows = p->row_count - shorter;
+    }
+    // Short sums of several panels go along the rows of their results, and others down them.
+    const bool along_rows = is_short && p->a_repeat == 0 && p->repeats > 1;
+    const int64_t together = is_short || taller_rows == p->row_count ? p->repeats : 1;
+    for (; s.repeat < p->repeats; s.repeat = s.repeat_end) {
+        s.repeat_end = s.repeat + together;
+        for (s.first = p->rows; s.first < p->rows + p->row_count; s.first = s.end) {
+            const bool is_taller = s.first < p->rows + taller_rows;
+            s.height = is_taller ? height : shorter;
+            s.end = along_rows ? s.first + s.height
+                               : p->rows + (is_taller ? taller_rows : p->row_count);
+            tiles[vectors - 1][s.height - 1](p, &s);
+        }
+    }
+}
+
+#line 306 "targets/cpu/dense/multiply.c.in"
+const dense_products FOR_ISA(sample_products_float) = {
+    multiply_tiles, NULL,
+    NULL, FINISHED};
 #line 6 "targets/cpu/end.h.in"
 #endif

@@ -8,12 +8,13 @@
 //     c[row][column] = sum over terms of  a[row.a + term.a] * b[term.b][column]
 //
 // Factors are 32-bit words, each of one to four elements that are neighbours in the sum.
+#include "sample_targets_cpu_copy.h"
 #include "sample_targets_cpu_epilogue.h"
 
 // All offsets are in bytes.
 typedef struct dense_row {
     int64_t a, c;
-    int64_t out; // for a narrowing
+    int64_t out; // for a finish
 } dense_row;
 
 typedef struct dense_term {
@@ -53,19 +54,22 @@ static inline __attribute__((always_inline)) void dense_fetch(dense_queue *queue
     queue->fetched_bytes = at;
 }
 
-// The usual chain for results that are narrower than their sums, which stay in registers for it.
-// Only 8-bit results take anything but the bias and the limits.
-typedef struct dense_narrowing {
+// The usual chain and the store, for sums that stay in registers meanwhile. Only integer results
+// take more than the bias and the limits.
+typedef struct dense_finish {
     char *to;
-    int64_t repeat;
-    const char *bias;    // in the tensor's own type, or NULL
-    const float *factor; // or NULL
-    bool by_rows;        // those two have a value for each row, not for each column
-    bool relu, truncates;
+    const char *bias, *factor; // or NULL; the bias of 16-bit results has their type
+    int64_t to_repeat, bias_repeat, factor_repeat;
+    bool has_residual;  // which only floats of 16 or 32 bits take
+    uintptr_t residual; // from any result to what is added to it
+    km_type type;
+    bool by_rows; // operands have a value for each row, not for each column
+    bool streams; // past the caches: rows are whole, aligned lines of FP32
+    bool clamps, relu, truncates;
     float scale, low, high; // the limits saturate too
     int32_t zero, flip;     // the second is 128 for U8
     int32_t least, most;    // of the stored bytes, less `flip`
-} dense_narrowing;
+} dense_finish;
 
 typedef struct dense_product {
     const char *a, *b;
@@ -74,24 +78,42 @@ typedef struct dense_product {
     const dense_term *terms;
     int row_count, term_count;
     int columns; // of one panel; without masks, b is read to the end of its last vector
-    int64_t repeats, a_repeat, b_repeat, c_repeat, bias_repeat; // the last is column_bias's
-    int64_t b_column;                                           // for dot products alone
-    bool has_twins; // terms come in twos, whose words of `a` are neighbours
-    bool adds;      // to what c holds
-    bool streams;   // writes c past the caches: its rows are whole, aligned lines
-    // Then, where given: a word for each column, a word for each row, and a clamp or a narrowing.
-    const void *column_bias, *row_bias;
-    const cpu_usual_chain *limits;
-    const dense_narrowing *narrowing; // stores in place of c
-    const char *ahead;                // memory to bring into the cache meanwhile
+    int64_t repeats, a_repeat, b_repeat, c_repeat, correction_repeat;
+    bool has_twins;             // terms come in twos, whose words of `a` are neighbours
+    bool adds;                  // to what c holds
+    bool in_order;              // a repeat may overwrite the factors of those before it
+    const char *correction;     // or NULL; bytes add one for each position of the second input
+    const dense_finish *finish; // or NULL; it stores in place of c
+    const char *ahead;          // memory to bring into the cache meanwhile
     int64_t ahead_bytes;
     dense_queue *queue; // or NULL
 } dense_product;
 
 typedef void dense_multiply(const dense_product *product);
 
+// A product too thin for register tiles. Each row of `a` and column of `b` is a run of `bytes`.
+typedef struct dense_dots {
+    const char *a, *b;
+    char *c;
+    int rows, columns;
+    int64_t bytes, a_row, b_column, c_row;
+    int64_t repeats, a_repeat, b_repeat, c_repeat;
+    bool adds;
+    int32_t flips, zeros; // for bytes: what makes a word of `a` a stored word, and that of zeros
+} dense_dots;
+
+// What an instruction set has for one word_format.
+typedef struct dense_products {
+    dense_multiply *tiles;
+    void (*dots)(dense_dots product); // or NULL
+    // For bytes: writes what cancels a stored `zero`, for each position of the words just staged.
+    // Each line's corrections are as far from `to` as that line is from the first.
+    void (*correct)(const word_copy *staged, uint8_t zero, char *to, bool adds);
+    unsigned finished_types; // a bit for each
+} dense_products;
+
 enum { DENSE_FEWEST_TWINS = 12 }; // terms that repay merging the twins' sums
-enum { DENSE_MOST_ROWS = 8, DENSE_SWEEP_ROWS = 4, DENSE_SWEEP_TERMS = 4 };
+enum { DENSE_MOST_ROWS = 8 };
 
 // The register tile: its usual width in vectors (3 is always possible too), and its most rows at a
 // given width.

@@ -17,11 +17,7 @@ typedef struct dense_movers {
     // Makes each of `count` single elements a word of `format`, with those that follow it at steps
     // of `distance` bytes.
     void (*group)(char *words, int64_t count, int64_t distance, word_format format);
-    // Products that use nothing after `adds`. The first two take rows of `a` and columns of `b`
-    // that are runs of `term_count` floats, or words of shorts. The last takes few rows and terms
-    // of floats, and any columns.
-    dense_multiply *dots, *short_dots, *sweep;
     void (*end_streaming)(void);
-    void (*finish)(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile);
+    const cpu_finisher *finisher;
 } dense_movers;
 #endif

@@ -5,9 +5,10 @@
 #include "sample_targets_cpu_epilogue.h"
 
 #include <math.h>
+#include <stddef.h>
 #include <string.h>
 
-#line 13 "targets/cpu/epilogue.c.in"
+#line 14 "targets/cpu/epilogue.c.in"
 static cpu_operand operand_of(const km_job *job, int slot, const char *axes) {
     cpu_operand operand = {.slot = slot};
     if (slot < 0)
@@ -30,11 +31,19 @@ static const km_post_step *take(const km_job *job, int *next, const char *kind) 
     return step;
 }
 
-static bool match_usual_chain(const km_job *job, cpu_usual_chain *chain) {
-    *chain = (cpu_usual_chain){-1, -1, false, 1, -INFINITY, INFINITY};
+static bool lies_as_output(const cpu_epilogue *e, int step) {
+    const cpu_operand *operand = &e->steps[step].operand;
+    return operand->type == e->out.type &&
+           memcmp(operand->strides, e->out.strides, sizeof operand->strides) == 0;
+}
+
+static void match_usual_chain(const km_job *job, cpu_epilogue *e) {
+    cpu_usual_chain *chain = &e->usual;
+    *chain = CPU_NO_CHAIN;
     int next = 0;
     if (take(job, &next, "bias"))
         chain->bias = 0;
+    const int residual = take(job, &next, "add") ? next - 1 : -1;
     chain->relu = take(job, &next, "relu") != NULL;
     const km_post_step *step = take(job, &next, "scale");
     if (step)
@@ -48,7 +57,9 @@ static bool match_usual_chain(const km_job *job, cpu_usual_chain *chain) {
     } else if (take(job, &next, "relu")) {
         chain->low = 0;
     }
-    return next == job->post_count;
+    const bool is_whole = next == job->post_count;
+    e->is_usual = is_whole && residual < 0;
+    e->residual = is_whole && residual >= 0 && lies_as_output(e, residual) ? residual : -1;
 }
 
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e) {
@@ -67,7 +78,7 @@ void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums,
                                       operand_of(job, step->tensor, axes)};
     }
     cpu_usual_chain *chain = &e->usual;
-    e->is_usual = match_usual_chain(job, chain);
+    match_usual_chain(job, e);
     const km_tensor *bias = chain->bias < 0 ? NULL : &job->tensors[job->post[0].tensor];
     e->is_direct = e->is_usual && !integer_sums && out->type == KM_FP32 && chain->factor < 0 &&
                    chain->scale == 1 && (!bias || (bias->type == KM_FP32 && cpu_is_dense(bias)));
@@ -75,17 +86,29 @@ void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums,
         chain->low = fmaxf(chain->low, 0);
 }
 
-static cpu_operand *operand_at(cpu_epilogue *e, int index) {
-    return index < e->step_count ? &e->steps[index].operand : &e->out;
+void sample_cpu_epilogue_after_steps(const cpu_epilogue *e, cpu_epilogue *rest) {
+    memcpy(rest, e, offsetof(cpu_epilogue, steps));
+    for (; rest->step_count > 0; rest->step_count--)
+        rest->integer_sums &= e->steps[rest->step_count - 1].exact;
+    rest->is_usual = true, rest->residual = -1, rest->usual = CPU_NO_CHAIN;
+    rest->is_direct = !rest->integer_sums && e->out.type == KM_FP32;
+}
+
+bool sample_cpu_runs_on(const cpu_epilogue *e, int outer, int64_t step, int inner, int64_t run) {
+    for (int i = 0; i <= e->step_count; i++) {
+        const int64_t *strides = i < e->step_count ? e->steps[i].operand.strides : e->out.strides;
+        if (step * strides[outer] != run * strides[inner])
+            return false;
+    }
+    return true;
 }
 
 bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner) {
-    int64_t run = e->extents[inner];
-    for (int i = 0; i <= e->step_count && run > 1 && e->extents[outer] > 1; i++)
-        if (operand_at(e, i)->strides[outer] != run * operand_at(e, i)->strides[inner])
-            return false;
+    const int64_t run = e->extents[inner];
+    if (run > 1 && e->extents[outer] > 1 && !sample_cpu_runs_on(e, outer, 1, inner, run))
+        return false;
     for (int i = 0; i <= e->step_count; i++) {
-        int64_t *strides = operand_at(e, i)->strides;
+        int64_t *strides = i < e->step_count ? e->steps[i].operand.strides : e->out.strides;
         if (run == 1)
             strides[inner] = strides[outer];
         strides[outer] = 0;
@@ -96,5 +119,5 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner) {
 }
 
 double sample_cpu_epilogue_cost(const cpu_epilogue *e) {
-    return e->is_direct ? 2 : e->is_usual ? 8 : 8 + 6.0 * e->step_count;
+    return e->is_direct ? 2 : e->is_usual ? 8 : 8 + 4.0 * e->step_count;
 }

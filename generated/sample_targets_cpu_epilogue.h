@@ -3,6 +3,8 @@
 #define SAMPLE_TARGETS_CPU_EPILOGUE_H
 #line 1 "targets/cpu/epilogue.h.in"
 // The one epilogue of every CPU kernel: post steps, rounding and the store, over a tile of sums.
+#include <math.h>
+
 #include "kernmill_op.h"
 
 // A tensor as the epilogue walks it: element strides along the kernel's own axes.
@@ -27,6 +29,8 @@ typedef struct cpu_usual_chain {
     float low, high;
 } cpu_usual_chain;
 
+static const cpu_usual_chain CPU_NO_CHAIN = {-1, -1, false, 1, -INFINITY, INFINITY};
+
 // Plain data: put it in a step's arguments.
 typedef struct cpu_epilogue {
     cpu_operand out;
@@ -37,6 +41,9 @@ typedef struct cpu_epilogue {
     // FP32 in and out, and no more than clamp(v + bias, low, high), with a dense FP32 bias or none.
     // A kernel may then store from its registers: see finish_directly.
     bool is_direct;
+    // The step, if the chain would be usual but for an `add` just after any bias, of a tensor that
+    // lies as the output does; or -1.
+    int residual;
     cpu_usual_chain usual;
     int step_count;
     cpu_post_step steps[KM_MAX_POST_STEPS + 2];
@@ -45,23 +52,32 @@ typedef struct cpu_epilogue {
 // `rows` runs of `count` sums: floats, or 32-bit integers with `integer_sums`. Sum [r][i] belongs
 // at `at`, moved by r * row_step along `row_axis` and by i * run_step along `run_axis`.
 typedef struct cpu_tile {
-    void *sums;    // is overwritten, up to the end of each run's last vector
-    int64_t pitch; // elements from one run to the next: at least its whole vectors
+    void *sums;    // is overwritten, and read up to the end of each run's last vector
+    int64_t pitch; // elements from one run to the next
     int64_t rows, count;
     int row_axis, run_axis;
     int64_t row_step, run_step; // fast where runs, or else columns, are contiguous in the output
     int64_t at[KM_MAX_RANK];
 } cpu_tile;
 
-// Whether the epilogue interleaves a tile whose columns lie along the output, or transposes it.
-static inline bool cpu_weaves_rows(int lanes, int64_t rows, int64_t count, int64_t run_stride) {
-    return run_stride == rows && 2 * rows <= lanes && count >= 4 * (int64_t)lanes;
-}
+typedef void cpu_tile_pass(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile);
+
+// The epilogue of one family of instruction sets, as sample_finisher.
+typedef struct cpu_finisher {
+    int lanes;
+    const struct copier *copier;
+    cpu_tile_pass *run_steps, *finish; // the first part, and all of it
+} cpu_finisher;
 
 // `axes` has the output's letter for each of the kernel's axes, as "NGKDHW"; NULL takes the
 // output's own order. A letter that the output lacks has extent 1.
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e);
 
+// What is left of an epilogue once its steps have run.
+void sample_cpu_epilogue_after_steps(const cpu_epilogue *e, cpu_epilogue *rest);
+
+// Whether `step` along `outer` is as far as `run` along `inner`, in the output and every operand.
+bool sample_cpu_runs_on(const cpu_epilogue *e, int outer, int64_t step, int inner, int64_t run);
 // Makes axis `inner` run on through `outer`, as W through H or K through G, if the output and every
 // operand allow it. `outer` is then left with extent 1.
 bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner);

@@ -5,7 +5,8 @@
 // The epilogue as kernels call it. Include it after begin.h.
 #include "sample_targets_cpu_epilogue.h"
 
-void FOR_FAMILY(sample_finish_tile)(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile);
+cpu_tile_pass FOR_FAMILY(sample_finish_tile);
+extern const cpu_finisher FOR_FAMILY(sample_finisher);
 
 INLINE void finish_tile(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     FOR_FAMILY(sample_finish_tile)(e, slots, tile);

@@ -34,7 +34,7 @@
 #include "sample_targets_cpu_transpose.h"
 #include "sample_targets_cpu_usual.h"
 
-#line 16 "targets/cpu/finish_tile.c.in"
+#line 31 "targets/cpu/finish_tile.c.in"
 typedef struct last_pass {
     const cpu_usual_chain *chain;
     window out, bias, factor;
@@ -53,6 +53,7 @@ typedef struct strip {
     int count;
 } strip;
 
+#line 92 "targets/cpu/finish_tile.c.in"
 INLINE void store_strip(const strip *s, const limits *l, int vectors, km_type type, bool integer) {
     const float *from = s->from;
     char *to = s->to;
@@ -79,11 +80,16 @@ INLINE void read_strip_operands(const last_pass *pass, int64_t row, int64_t colu
     }
 }
 
+INLINE limits limits_for(const last_pass *pass, km_type type, bool integer) {
+    const km_type twin = type == KM_U8 ? KM_I8 : type == KM_FP8 ? KM_FP8_FNUZ : type;
+    return limits_of(pass->chain, pass->round_trunc, pass->zero,
+                     pass->out.type == twin ? twin : type, integer);
+}
+
 // Strips run down the tile where its rows share their operands, and else along each row.
 INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type, bool integer,
                        bool is_common) {
-    const km_type exact = type == KM_U8 && pass->out.type == KM_I8 ? KM_I8 : type;
-    const limits l = limits_of(pass->chain, pass->round_trunc, pass->zero, exact, integer);
+    const limits l = limits_for(pass, type, integer);
     const bool varies = pass->bias.run || pass->factor.run;
     const bool downward = !pass->bias.row && !pass->factor.row &&
                           (varies || tile->count * element_bytes(type) < 32 * LANES);
@@ -100,25 +106,23 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
                        .to_step = downward ? pass->out.row : vectors * LANES * element_bytes(type),
                        .rows = downward ? tile->rows : repeats,
                        .count = lanes_of(left)};
-#line 82 "targets/cpu/finish_tile.c.in"
+#line 145 "targets/cpu/finish_tile.c.in"
             if (vectors == 1) {
                 read_strip_operands(pass, row, i, 1, integer, &s);
-                store_strip(&s, &l, 1, type, integer);
+#line 152 "targets/cpu/finish_tile.c.in"
+                    store_strip(&s, &l, 1, type, integer);
             }
-#line 87 "targets/cpu/finish_tile.c.in"
+#line 155 "targets/cpu/finish_tile.c.in"
             i += repeats * vectors * LANES;
         }
     }
 }
 
-// Results in the inputs' own type get loops of their own. Those of U8 serve I8 too.
 static void store_any_tile(const last_pass *pass, const cpu_tile *tile, bool integer) {
-#line 103 "targets/cpu/finish_tile.c.in"
-    store_tile(pass, tile, pass->out.type, false, false);
-    (void)integer;
+    const km_type type = pass->out.type;
+#line 168 "targets/cpu/finish_tile.c.in"
+    store_tile(pass, tile, type, false && integer, false);
 }
-
-static const cpu_usual_chain NO_CHAIN = {-1, -1, false, 1, -INFINITY, INFINITY};
 
 static last_pass last_pass_of(const cpu_epilogue *e, const cpu_usual_chain *chain,
                               void *const slots[], const cpu_tile *tile) {
@@ -133,7 +137,7 @@ static last_pass last_pass_of(const cpu_epilogue *e, const cpu_usual_chain *chai
 
 static void finish_runs(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     bool integer = e->is_usual ? e->integer_sums : run_steps(e, slots, tile);
-    last_pass pass = last_pass_of(e, e->is_usual ? &e->usual : &NO_CHAIN, slots, tile);
+    last_pass pass = last_pass_of(e, e->is_usual ? &e->usual : &CPU_NO_CHAIN, slots, tile);
     const window out = pass.out;
     int64_t bytes = element_bytes(out.type);
     if (out.run == bytes) {
@@ -178,111 +182,73 @@ static void finish_columns(const cpu_epilogue *e, void *const slots[], const cpu
     }
 }
 
-// A few rows that take turns in the output are interleaved, and stored as one run.
-static void finish_few_rows(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
-    enum { LENGTH = 2048 };
-    vf woven[LENGTH / LANES + 1];
-    const bool only_scales = e->is_usual && e->usual.bias < 0 && e->usual.factor < 0;
-    const bool integer = only_scales ? e->integer_sums : run_steps(e, slots, tile);
-    last_pass pass = last_pass_of(e, only_scales ? &e->usual : &NO_CHAIN, slots, tile);
-    const int64_t most = LENGTH / tile->rows;
-    for (int64_t column = 0; column < tile->count; column += most) {
-        const int64_t count = km_min(tile->count - column, most);
-        const box_axis axes[] = {{count, 1, tile->rows}, {tile->rows, tile->pitch, 1}};
-        load_box((float *)woven, source_of_floats(sum_at(tile, 0, column)), axes, 2);
-        store_any_tile(&pass, &(cpu_tile){woven, .rows = 1, .count = count * tile->rows}, integer);
-        pass.out.start += count * pass.out.run;
-    }
-}
-
-// No prefetcher follows this many runs at once.
+// No prefetcher follows this many runs at once, unless they are so short as to be one.
 INLINE void fetch_runs(const char *start, int64_t pitch, int count) {
-    for (; count > 0; count--, start += pitch)
+    for (; count > 0 && pitch > 256; count--, start += pitch)
         __builtin_prefetch(start, 1);
 }
 
-// For an epilogue that is_direct, with any bias along the runs: straight to the output.
-static void store_columns(const last_pass *pass, const cpu_tile *tile) {
-    const window out = pass->out, bias = pass->bias;
-    const vf low = vf_set(pass->chain->low), high = vf_set(pass->chain->high);
-    const int64_t pitch = tile->pitch * (int64_t)sizeof(float), all_rows = tile->rows;
-    for (int64_t column = 0; column < tile->count; column += LANES) {
-        const int columns = lanes_of(tile->count - column);
-        const vf terms = bias.start ? read_window(&bias, 0, column, columns, false) : vf_set(-0.0F);
-        for (int64_t row = 0; row < all_rows; row += LANES) {
-            vf block[LANES];
-            const int rows = lanes_of(all_rows - row);
-            if (row + LANES < all_rows)
-                fetch_runs(out.start + column * out.run + (row + 2 * LANES) * out.row - 1, out.run,
-                           columns);
-            load_block(block, (const char *)sum_at(tile, row, column), pitch, rows, LANES);
-            UNROLL
-            for (int i = 0; i < LANES; i++)
-                block[i] = finish_directly(block[i] + terms, low, high);
-            store_transposed(out.start + column * out.run + row * out.row, out.run, block, rows,
-                             columns);
-        }
+// A word with the results of neighbouring rows in each lane.
+INLINE vu woven_results(const strip *s, const limits *l, int64_t row, km_type type) {
+    const int bits = 8 * (int)element_bytes(type);
+#line 43 "targets/cpu/columns.h.in"
+    vu word = {0};
+    UNROLL
+    for (int j = 0; j < 32 / bits; j++) {
+        const vf sum = vf_load(s->from + km_min(row + j, s->rows - 1) * s->from_step);
+        const vf v = follow_chain(sum, s->bias[0], s->factor[0], l, false);
+        const vi code = type == KM_FP32   ? (vi)v
+                        : type == KM_BF16 ? bf16_from_vf(v)
+                        : type == KM_FP16 ? fp16_from_vf(v)
+                        : type == KM_U8
+                            ? finish_bytes(sum, s->bias[0], s->factor[0], l, true) & 0xff
+                            : fp8_from_vf(type, v) & 0xff;
+        word |= (vu)code << (j * bits);
     }
+    return word;
 }
 
-// Finishes `rows` rows of a vector into words, each with the results of neighbouring rows.
-INLINE void weave_results(vu words[], const float *from, int64_t pitch, int64_t rows,
-                          const strip *s, const limits *l, km_type type) {
-    const int bits = 8 * (int)element_bytes(type), per_word = 32 / bits;
-    for (int64_t row = 0; row < rows; row += per_word, words++) {
-        vu word = {0};
-        UNROLL
-        for (int j = 0; j < per_word; j++) {
-            const vf sum = vf_load(from + km_min(row + j, rows - 1) * pitch);
-            const vf v = follow_chain(sum, s->bias[0], s->factor[0], l, false);
-            const vi code = type == KM_BF16   ? bf16_from_vf(v)
-                            : type == KM_FP16 ? fp16_from_vf(v)
-                            : type == KM_U8
-                                ? finish_bytes(sum, s->bias[0], s->factor[0], l, true) & 0xff
-                                : fp8_from_vf(type, v) & 0xff;
-            word |= (vu)code << (j * bits);
-        }
-        *words = word;
-    }
-}
-
-// And for smaller types, which are narrowed first so that there is less to transpose.
-INLINE void store_narrow_columns(const last_pass *pass, const cpu_tile *tile, km_type type) {
+// For a usual chain with any operands along the runs. Narrowing first leaves less to transpose.
+INLINE void store_columns(const last_pass *pass, const cpu_tile *tile, km_type type) {
     const bool integer = type == KM_U8;
-    const limits l = limits_of(pass->chain, pass->round_trunc, pass->zero, pass->out.type, integer);
+    const limits l = limits_for(pass, type, integer);
     const int64_t bytes = element_bytes(type), most = sizeof(vf) / bytes, run = pass->out.run;
     for (int64_t column = 0; column < tile->count; column += LANES) {
         strip s;
-        s.count = lanes_of(tile->count - column);
+        s.from = sum_at(tile, 0, column), s.from_step = tile->pitch;
+        s.rows = tile->rows, s.count = lanes_of(tile->count - column);
         read_strip_operands(pass, 0, column, 1, integer, &s);
         for (int64_t row = 0; row < tile->rows; row += most) {
             vu words[LANES];
             const int64_t rows = km_min(tile->rows - row, most);
             char *to = pass->out.start + column * run + row * bytes;
             fetch_runs(to + rows * bytes - 1, run, s.count);
-            weave_results(words, sum_at(tile, row, column), tile->pitch, rows, &s, &l, type);
+            for (int64_t i = 0; i * 4 < rows * bytes; i++)
+                words[i] = woven_results(&s, &l, row + i * 4 / bytes, type);
             transpose_part(to, run, (int)(rows * bytes), (const char *)words, sizeof(vu),
                            s.count * 4, (int)km_ceil_div(rows * bytes, 4));
         }
     }
 }
 
-// False unless one of the two before can do it.
+// False unless store_columns can do it.
 static bool store_any_columns(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     if (!e->is_usual)
         return false;
     const last_pass pass = last_pass_of(e, &e->usual, slots, tile);
     if (pass.bias.row || pass.factor.row)
         return false;
-    if (true && e->is_direct)
-        store_columns(&pass, tile);
-#line 138 "targets/cpu/columns.h.in"
-    else
-        return false;
-    return true;
+    const km_type type = e->out.type;
+    const bool integer = e->integer_sums;
+#line 97 "targets/cpu/columns.h.in"
+    return (void)type, (void)integer, false;
 }
 
-#line 140 "targets/cpu/finish_tile.c.in"
+#line 202 "targets/cpu/finish_tile.c.in"
+static void run_steps_alone(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
+    run_steps(e, slots, tile);
+}
+
 void FOR_FAMILY(sample_finish_tile)(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     if (tile->rows <= 0 || tile->count <= 0)
         return;
@@ -291,11 +257,11 @@ void FOR_FAMILY(sample_finish_tile)(const cpu_epilogue *e, void *const slots[], 
     if (true || runs_fit || tile->rows == 1 ||
         e->out.strides[tile->row_axis] * tile->row_step != 1)
         finish_runs(e, slots, tile);
-    else if (cpu_weaves_rows(LANES, tile->rows, tile->count, run_stride) &&
-             tile->pitch >= km_round_up(tile->count, LANES))
-        finish_few_rows(e, slots, tile);
     else if (!store_any_columns(e, slots, tile))
         finish_columns(e, slots, tile);
 }
+
+const cpu_finisher FOR_FAMILY(sample_finisher) = {LANES, &FOR_FAMILY(sample_copier), run_steps_alone,
+                                               FOR_FAMILY(sample_finish_tile)};
 #line 6 "targets/cpu/end.h.in"
 #endif

@@ -27,10 +27,7 @@ INLINE vf vf_exp(vf x) {
     x = vf_at_most(vf_at_least(x, vf_set(-104)), vf_set(89));
     vf n = vf_round(x * 1.44269504F);
     vf rest = vf_fma(n, vf_set(-ln2_tail), vf_fma(n, vf_set(-ln2_head), x));
-    // Two factors, since 2^n alone can be out of range where the result is not.
-    vi exponent = vi_from_vf(n), half = exponent >> 1;
-    return (small_expm1(rest) + 1) * (vf)((vu)(half + 127) << 23) *
-           (vf)((vu)(exponent - half + 127) << 23);
+    return vf_times_two_to(small_expm1(rest) + 1, n);
 }
 
 INLINE vf vf_expm1(vf x) {

@@ -5,8 +5,6 @@
 // Turns a box of any element type and any strides into floats. Include it after begin.h.
 #include "sample_targets_cpu_copy.h"
 
-enum { BOX_AXES = MOST_COPIED_AXES };
-
 extern const copier FOR_FAMILY(sample_copier);
 float FOR_FAMILY(sample_load_element)(const cpu_source *from, int64_t offset);
 

@@ -57,4 +57,10 @@ INLINE vf vf_permute_two(vf low, vf high, vi index) {
 INLINE vf vf_choose(vi index, int least, vf yes, vf no) {
     return vf_select(index >= least, yes, no);
 }
+
+// Two factors, since the power alone can be out of range where the result is not.
+INLINE vf vf_times_two_to(vf v, vf whole) {
+    const vi exponent = vi_from_vf(whole), half = exponent >> 1;
+    return v * (vf)((vu)(half + 127) << 23) * (vf)((vu)(exponent - half + 127) << 23);
+}
 #endif

@@ -102,7 +102,16 @@ INLINE vi vi_load_i8(const void *from, int count) {
     return __builtin_convertvector(v, vi);
 }
 
-#line 89 "targets/cpu/portable.h.in"
+#line 88 "targets/cpu/portable.h.in"
+// Widens `count` unsigned bytes, up to two for each lane, to 16 bits.
+INLINE vi vi_load_shorts(const void *from, int count) {
+    typedef uint16_t shorts __attribute__((vector_size(sizeof(vi))));
+    uint8_t v __attribute__((vector_size(2 * LANES))) = {0};
+    copy_part((char *)&v, from, (size_t)count);
+    return (vi) __builtin_convertvector(v, shorts);
+}
+
+#line 97 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_16(void *to, vi v, int count) {
     typedef uint16_t narrow __attribute__((vector_size(LANES * 2)));
@@ -110,7 +119,7 @@ INLINE void vi_store_16(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 89 "targets/cpu/portable.h.in"
+#line 97 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_8(void *to, vi v, int count) {
     typedef uint8_t narrow __attribute__((vector_size(LANES * 1)));
@@ -118,7 +127,7 @@ INLINE void vi_store_8(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 97 "targets/cpu/portable.h.in"
+#line 105 "targets/cpu/portable.h.in"
 INLINE vh vh_load_i8(const void *from, int count) {
     return __builtin_convertvector(vi_load_i8(from, count), vh);
 }

@@ -23,10 +23,6 @@ static window window_of(const cpu_operand *operand, void *const slots[], const c
                     operand->type};
 }
 
-INLINE bool has_bytes(const window *w) {
-    return w->type == KM_I8 || w->type == KM_U8;
-}
-
 static __attribute__((noinline)) vf read_any(const window *w, const char *from, int count,
                                              bool raw) {
     int64_t bytes = element_bytes(w->type);
@@ -69,247 +65,324 @@ INLINE vf read_window(const window *w, int64_t row, int64_t column, int count, b
 #define WRAPPING_ADD vi_wrapping_add
 #define SIGN_MASK(x) ((x) >> 31)
 
-#define EACH_VECTOR(count) for (int64_t i = 0; i < (count); i += LANES)
-
 INLINE float *sum_at(const cpu_tile *tile, int64_t row, int64_t column) {
     return (float *)tile->sums + row * tile->pitch + column;
 }
 
-static void run_step(const cpu_post_step *step, void *const slots[], const cpu_tile *tile) {
-    const window operand =
-        step->operand.slot < 0 ? (window){0} : window_of(&step->operand, slots, tile);
+enum { BLOCK_VECTORS = 128 };
+
+// Rows of vectors with `lanes` sums each, and the operand's floats for them.
+typedef struct step_block {
+    float *sums;
+    const float *operand;
+    int64_t rows, vectors;
+    int64_t pitch, operand_row, operand_vector;
+    int lanes;
+} step_block;
+
+#define EACH_VECTOR(block)                                                                         \
+    for (int64_t left = (block).rows; left > 0;                                                    \
+         left--, (block).sums += (block).pitch, (block).operand += (block).operand_row)            \
+        for (int64_t i = 0; i < (block).vectors; i++)
+
+static void apply_step(const cpu_post_step *step, bool converts, step_block block) {
     const vf a = vf_set(step->a), b = vf_set(step->b);
-    const int64_t count = tile->count;
-    for (int64_t row = 0; row < tile->rows; row++) {
-        float *sums = sum_at(tile, row, 0);
-        switch (2 * step->kind + step->exact) {
-#line 84 "targets/cpu/steps.h.in"
-        case 0: // bias
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v + p));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 2: // add
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v + p));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 4: // sub
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v - p));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 6: // mul
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v * p));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 8: // div
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v / p));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 10: // max
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(MAX(v, p)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 12: // min
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(MIN(v, p)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 14: // prelu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(IF_POSITIVE(v, v, v * p)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 16: // scale
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(a * v));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 18: // linear
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(a * v + b));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 20: // clamp
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(MIN(MAX(v, a), b)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 22: // relu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(MAX(v, NUMBER(0))));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 24: // lrelu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(IF_POSITIVE(v, v, a * v)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 26: // elu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(IF_POSITIVE(v, v, a * EXPM1(v))));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 28: // softrelu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 30: // sigmoid
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 92 "targets/cpu/steps.h.in"
-                const vf t = EXP(-ABS(v));
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 32: // silu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 92 "targets/cpu/steps.h.in"
-                const vf t = EXP(NUMBER(-0.5) * ABS(v));
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 34: // tanh
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(TANH(v)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 36: // gelu
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 38: // hardswish
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 40: // abs
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(ABS(v)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 42: // square
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v * v));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 44: // sqrt
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(SQRT(v)));
-            }
-            break;
-#line 84 "targets/cpu/steps.h.in"
-        case 46: // add_scaled
-            EACH_VECTOR(count) {
-                vf v = (vf)vf_load(sums + i);
-#line 88 "targets/cpu/steps.h.in"
-                vf p = (vf)read_window(&operand, row, i, lanes_of(count - i),
-                                                       false);
-#line 94 "targets/cpu/steps.h.in"
-                vf_store(sums + i, (vf)(v + a * p));
-            }
-            break;
-#line 99 "targets/cpu/steps.h.in"
-        default:
-            break;
+    const int lanes = block.lanes;
+    if (false && converts) {
+        step_block all = block;
+        EACH_VECTOR(all) {
+            float *sums = all.sums + i * LANES;
+            vf_store_n(sums, vf_from_vi((vi)vf_load(sums)), lanes);
         }
+    }
+    switch (2 * step->kind + step->exact) {
+#line 97 "targets/cpu/steps.h.in"
+    case 0: // bias
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v + p), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 2: // add
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v + p), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 4: // sub
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v - p), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 6: // mul
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v * p), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 8: // div
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v / p), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 10: // max
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(MAX(v, p)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 12: // min
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(MIN(v, p)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 14: // prelu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(IF_POSITIVE(v, v, v * p)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 16: // scale
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(a * v), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 18: // linear
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(a * v + b), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 20: // clamp
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(MIN(MAX(v, a), b)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 22: // relu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(MAX(v, NUMBER(0))), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 24: // lrelu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(IF_POSITIVE(v, v, a * v)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 26: // elu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(IF_POSITIVE(v, v, a * EXPM1(v))), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 28: // softrelu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 30: // sigmoid
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 105 "targets/cpu/steps.h.in"
+            const vf t = EXP(-ABS(v));
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 32: // silu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 105 "targets/cpu/steps.h.in"
+            const vf t = EXP(NUMBER(-0.5) * ABS(v));
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 34: // tanh
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(TANH(v)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 36: // gelu
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 38: // hardswish
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 40: // abs
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(ABS(v)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 42: // square
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v * v), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 44: // sqrt
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(SQRT(v)), lanes);
+        }
+        break;
+#line 97 "targets/cpu/steps.h.in"
+    case 46: // add_scaled
+        EACH_VECTOR(block) {
+            float *sums = block.sums + i * LANES;
+            vf v = (vf)vf_load(sums);
+#line 102 "targets/cpu/steps.h.in"
+            vf p = (vf)vf_load_n(block.operand + i * block.operand_vector, lanes);
+#line 107 "targets/cpu/steps.h.in"
+            vf_store_n(sums, (vf)(v + a * p), lanes);
+        }
+        break;
+#line 112 "targets/cpu/steps.h.in"
+    default:
+        break;
+    }
+}
+
+// An operand that is not runs of floats already becomes them in `copy`, each value once.
+static void find_operand(const window *w, bool raw, int64_t row, int64_t column,
+                         vf copy[BLOCK_VECTORS], step_block *block) {
+    const char *start = w->start + row * w->row + column * w->run;
+    if (w->type == (raw ? KM_I32 : KM_FP32) && w->run == 4) {
+        block->operand = (const float *)start;
+        block->operand_row = w->row / 4, block->operand_vector = LANES;
+        return;
+    }
+    const int64_t rows = w->row ? block->rows : 1, vectors = w->run ? block->vectors : 1;
+    block->operand = (const float *)copy;
+    block->operand_row = w->row ? vectors * LANES : 0, block->operand_vector = w->run ? LANES : 0;
+    const bool widens = !raw && w->run == element_bytes(w->type);
+    const window all = *w;
+    const int lanes = block->lanes;
+    for (int64_t r = 0; r < rows; r++, start += all.row)
+        for (int64_t i = 0; i < vectors; i++)
+            *copy++ = widens ? vf_load_as(all.type, start + i * LANES * all.run, lanes)
+                             : read_window(w, row + r, column + i * LANES, lanes, raw);
+}
+
+// `converts` first makes floats of integer sums.
+static void run_step(const cpu_post_step *step, bool converts, void *const slots[],
+                     const cpu_tile *tile) {
+    const bool has_operand = step->operand.slot >= 0;
+    const window operand = has_operand ? window_of(&step->operand, slots, tile) : (window){0};
+    const bool is_one_run = tile->pitch == tile->count && operand.row == tile->count * operand.run;
+    const int64_t rows = is_one_run ? 1 : tile->rows;
+    const int64_t count = is_one_run ? tile->rows * tile->count : tile->count;
+    vf copy[BLOCK_VECTORS];
+    for (int64_t column = 0; column < count;) {
+        step_block block = {.operand = tile->sums,
+                            .vectors = km_min(km_max((count - column) / LANES, 1), BLOCK_VECTORS),
+                            .pitch = tile->pitch,
+                            .lanes = lanes_of(count - column)};
+        const int64_t most = operand.row ? BLOCK_VECTORS / (int)block.vectors : rows;
+        for (int64_t row = 0; row < rows; row += most) {
+            block.sums = sum_at(tile, row, column), block.rows = km_min(rows - row, most);
+            if (has_operand)
+                find_operand(&operand, step->exact, row, column, copy, &block);
+            apply_step(step, converts, block);
+        }
+        column += block.vectors * LANES;
     }
 }
 
@@ -317,14 +390,8 @@ static void run_step(const cpu_post_step *step, void *const slots[], const cpu_t
 static bool run_steps(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     bool integer = e->integer_sums;
     for (const cpu_post_step *step = e->steps; step < e->steps + e->step_count; step++) {
-        if (integer && !step->exact) {
-            for (int64_t row = 0; row < tile->rows; row++)
-                EACH_VECTOR(tile->count) {
-                    vf_store(sum_at(tile, row, i), vf_from_vi((vi)vf_load(sum_at(tile, row, i))));
-                }
-            integer = false;
-        }
-        run_step(step, slots, tile);
+        run_step(step, integer && !step->exact, slots, tile);
+        integer &= step->exact;
     }
     return integer;
 }

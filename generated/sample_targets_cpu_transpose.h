@@ -5,25 +5,7 @@
 // Transposes matrices of 32-bit words in memory. Pitches are in bytes.
 #include "sample_targets_cpu_vector.h"
 
-INLINE void load_block(vf block[LANES], const char *from, int64_t pitch, int rows, int columns) {
-    UNROLL
-    for (int i = 0; i < LANES; i++, from += pitch) {
-        KEEP_POINTER(from);
-        block[i] = i < rows ? vf_load_n(from, columns) : vf_set(0);
-    }
-}
-
-INLINE void store_transposed(char *to, int64_t pitch, vf block[LANES], int rows, int columns) {
-    vf_transpose(block);
-    UNROLL
-    for (int i = 0; i < LANES; i++, to += pitch) {
-        KEEP_POINTER(to);
-        if (i < columns)
-            vf_store_n(to, block[i], rows);
-    }
-}
-
-#line 27 "targets/cpu/transpose.h.in"
+#line 9 "targets/cpu/transpose.h.in"
 // One block at most, whose rows on either side may end within a word.
 #define transpose_part FOR_FAMILY(sample_transpose_part)
 void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,

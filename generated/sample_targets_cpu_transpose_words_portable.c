@@ -25,8 +25,8 @@
 #line 4 "targets/cpu/transpose_words.c.in"
 #include "sample_targets_cpu_transpose.h"
 
-void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,
-                    int from_bytes, int rows) {
+INLINE void transpose_block(char *to, int64_t to_pitch, int to_bytes, const char *from,
+                            int64_t from_pitch, int from_bytes, int rows) {
     vf block[LANES];
     UNROLL
     for (int i = 0; i < LANES; i++, from += from_pitch) {
@@ -43,6 +43,14 @@ void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, 
     }
 }
 
+void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,
+                    int from_bytes, int rows) {
+    if (rows == LANES && to_bytes == sizeof(vf) && from_bytes == sizeof(vf))
+        transpose_block(to, to_pitch, sizeof(vf), from, from_pitch, sizeof(vf), LANES);
+    else
+        transpose_block(to, to_pitch, to_bytes, from, from_pitch, from_bytes, rows);
+}
+
 // The longer axis is walked outermost, so that both sides are streams.
 void transpose_words(char *to, int64_t to_pitch, const char *from, int64_t from_pitch, int64_t rows,
                      int64_t columns) {
@@ -50,16 +58,9 @@ void transpose_words(char *to, int64_t to_pitch, const char *from, int64_t from_
     for (int64_t outer = 0; outer < km_max(rows, columns); outer += LANES) {
         for (int64_t inner = 0; inner < km_min(rows, columns); inner += LANES) {
             const int64_t i = is_wide ? inner : outer, j = is_wide ? outer : inner;
-            char *words = to + j * to_pitch + i * 4;
-            const char *source = from + i * from_pitch + j * 4;
-            if (i + LANES <= rows && j + LANES <= columns) {
-                vf block[LANES];
-                load_block(block, source, from_pitch, LANES, LANES);
-                store_transposed(words, to_pitch, block, LANES, LANES);
-            } else {
-                transpose_part(words, to_pitch, 4 * lanes_of(rows - i), source, from_pitch,
-                               4 * lanes_of(columns - j), lanes_of(rows - i));
-            }
+            transpose_part(to + j * to_pitch + i * 4, to_pitch, 4 * lanes_of(rows - i),
+                           from + i * from_pitch + j * 4, from_pitch, 4 * lanes_of(columns - j),
+                           lanes_of(rows - i));
         }
     }
 }

@@ -14,6 +14,7 @@ typedef struct limits {
     bool rounds, stays_integer;
     bool is_empty;  // only for narrow floats, where the chain would cost as much as the store
     vi least, most; // of 8-bit results that stay integers, before `zero` is added
+    km_type type;
 } limits;
 
 INLINE limits limits_of(const cpu_usual_chain *chain, bool round_trunc, int32_t zero, km_type type,
@@ -24,6 +25,7 @@ INLINE limits limits_of(const cpu_usual_chain *chain, bool round_trunc, int32_t 
                                  : vf_set(chain->relu ? 0 : -INFINITY),
                 .low = vf_set(chain->low),
                 .high = vf_set(chain->high),
+                .type = type,
                 .zero = zero,
                 .rounds = type >= KM_I8 && !round_trunc,
                 .stays_integer = integer && type >= KM_I8 && keeps_scale,

@@ -44,6 +44,7 @@ typedef uint4 u32x4;
 KM_FN void km_start() {
 #if KM_SM >= 90
     KM_ASM_ORDERED("griddepcontrol.wait;" ::: "memory");
-    KM_ASM_ORDERED("griddepcontrol.launch_dependents;");
+    if (!KM_DELAYS_NEXT)
+        KM_ASM_ORDERED("griddepcontrol.launch_dependents;");
 #endif
 }

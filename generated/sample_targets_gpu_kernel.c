@@ -16,13 +16,12 @@ extern const char sample_targets_gpu_type_u8_text[];
 #include "sample_targets_gpu_kernel.h"
 
 #include <ctype.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#line 9 "targets/gpu/kernel.c.in"
-enum { NAME_BYTES = 64 };
-
+#line 11 "targets/gpu/kernel.c.in"
 static const gpu_chip chips[] = {
 #line 14 "targets/gpu/kernel.c.in"
     {"nvidia", KM_HIP, KM_NVIDIA,
@@ -119,11 +118,11 @@ gpu_chip sample_gpu_chip(const km_job *job) {
     return chip;
 }
 
-static void recase(char to[NAME_BYTES], const char *name, int (*convert)(int)) {
-    int length = 0;
-    for (; name[length] != '\0' && length < NAME_BYTES - 1; length++)
-        to[length] = (char)convert((unsigned char)name[length]);
-    to[length] = '\0';
+static gpu_name recased(const char *given, int (*convert)(int)) {
+    gpu_name name = sample_gpu_name("%s", given);
+    for (char *letter = name.text; *letter != '\0'; letter++)
+        *letter = (char)convert((unsigned char)*letter);
+    return name;
 }
 
 // Half of the 32-bit range is left for tiles that reach past a tensor's end.
@@ -177,9 +176,9 @@ void sample_gpu_end(gpu_kernel *kernel, const char *body, km_launch launch, int 
     int bits = kernel->wide ? 64 : 32;
     km_kernel_print(steps, GPU_CONSTANTS, "#define index_t i%d\n#define unsigned_index_t u%d\n",
                     bits, bits);
-    sample_gpu_constant(kernel, "KM_THREADS", launch.threads);
-    sample_gpu_constant(kernel, "KM_RESIDENT_BLOCKS", resident_blocks);
-    sample_gpu_constant(kernel, "KM_SHARED_BYTES", shared_bytes);
+    DEFINE_CONSTANTS(kernel, "KM_", {"THREADS", launch.threads},
+                     {"RESIDENT_BLOCKS", resident_blocks}, {"SHARED_BYTES", shared_bytes},
+                     {"DELAYS_NEXT", kernel->delays_next});
     km_kernel_print(steps, GPU_MEMBERS, "} km_args;\n\n");
     km_kernel_fragment(steps, GPU_BODY, body);
     km_kernel_print(steps, GPU_BINDINGS,
@@ -191,15 +190,26 @@ void sample_gpu_end(gpu_kernel *kernel, const char *body, km_launch launch, int 
     km_kernel_launch(steps, &launch);
 }
 
-void sample_gpu_constants(gpu_kernel *kernel, const char *prefix, const gpu_constant constants[]) {
-    for (const gpu_constant *c = constants; c->name != NULL; c++)
-        km_kernel_print(kernel->steps, GPU_CONSTANTS,
-                        c->value < 0 ? "#define %s%s (%lld)\n" : "#define %s%s %lld\n", prefix,
-                        c->name, (long long)c->value);
+gpu_name sample_gpu_name(const char *format, ...) {
+    gpu_name name;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(name.text, sizeof name.text, format, arguments);
+    va_end(arguments);
+    return name;
+}
+
+void sample_gpu_define(gpu_kernel *kernel, gpu_definer *how, const char *prefix,
+                    const gpu_macro macros[]) {
+    for (const gpu_macro *macro = macros; macro->name != NULL; macro++)
+        how(kernel, *prefix ? sample_gpu_name("%s%s", prefix, macro->name).text : macro->name,
+            macro->value);
 }
 
 void sample_gpu_constant(gpu_kernel *kernel, const char *name, int64_t value) {
-    sample_gpu_constants(kernel, "", (gpu_constant[]){{name, value}, {0}});
+    km_kernel_print(kernel->steps, GPU_CONSTANTS,
+                    value < 0 ? "#define %s (%lld)\n" : "#define %s %lld\n", name,
+                    (long long)value);
 }
 
 void sample_gpu_parameter(gpu_kernel *kernel, const char *name, const char *type, const char *member,
@@ -215,11 +225,9 @@ void sample_gpu_parameter(gpu_kernel *kernel, const char *name, const char *type
 // The prefix keeps a member's name clear of the macro's, and of either language's keywords.
 static void add_scalar(gpu_kernel *kernel, const char *name, const char *type, const void *value,
                        size_t bytes) {
-    char lower[NAME_BYTES], member[NAME_BYTES + 8];
-    recase(lower, name, tolower);
-    snprintf(member, sizeof member, "given_%s", lower);
-    sample_gpu_parameter(kernel, member, type, type, member);
-    km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s (args->%s)\n", name, member);
+    gpu_name member = sample_gpu_name("given_%s", recased(name, tolower).text);
+    sample_gpu_parameter(kernel, member.text, type, type, member.text);
+    km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s (args->%s)\n", name, member.text);
     km_kernel_value(kernel->steps, value, bytes);
 }
 
@@ -256,11 +264,9 @@ static void define_division(gpu_kernel *kernel, const char *name, int64_t value,
         shift++;
     uint64_t excess = (UINT64_C(1) << shift) - (uint64_t)value;
     uint32_t multiplier = (uint32_t)((excess << 32) / (uint64_t)value + 1);
-    char part[NAME_BYTES];
-    snprintf(part, sizeof part, "%s_MULTIPLIER", name);
-    add_scalar(kernel, part, "u32", &multiplier, sizeof multiplier);
-    snprintf(part, sizeof part, "%s_SHIFT", name);
-    add_scalar(kernel, part, "u32", &shift, sizeof shift);
+    add_scalar(kernel, sample_gpu_name("%s_MULTIPLIER", name).text, "u32", &multiplier,
+               sizeof multiplier);
+    add_scalar(kernel, sample_gpu_name("%s_SHIFT", name).text, "u32", &shift, sizeof shift);
     km_kernel_print(kernel->steps, GPU_CONSTANTS,
                     "#define DIV_%s(x) ((index_t)km_divide(x, %s_MULTIPLIER, %s_SHIFT))\n", name,
                     name, name);
@@ -291,19 +297,15 @@ void sample_gpu_zero_point(gpu_kernel *kernel) {
 void sample_gpu_type(gpu_kernel *kernel, const char *role, km_type type) {
     static const char *const parts[] = {"t",    "value",      "at",        "get",       "get_run",
                                         "bits", "from_float", "pack_pair", "widen_pair"};
-    bool integer = km_type_is_integer(type);
     if (type == KM_FP8 || type == KM_FP8_FNUZ)
         km_kernel_fragment(kernel->steps, GPU_BASE, type_fragments[KM_FP16]);
     km_kernel_fragment(kernel->steps, GPU_BASE, type_fragments[type]);
-    char name[NAME_BYTES];
-    recase(name, km_type_name(type), tolower);
+    gpu_name name = recased(km_type_name(type), tolower);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s_%s %s_%s\n", role, parts[i], name,
-                        parts[i]);
-    recase(name, role, toupper);
-    sample_gpu_constants(
-        kernel, name,
-        (gpu_constant[]){{"_BYTES", (int64_t)km_type_size(type)}, {"_IS_INTEGER", integer}, {0}});
+        km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s_%s %s_%s\n", role, parts[i],
+                        name.text, parts[i]);
+    DEFINE_CONSTANTS(kernel, recased(role, toupper).text, {"_BYTES", gpu_bytes(type)},
+                     {"_IS_INTEGER", km_type_is_integer(type)});
 }
 
 // For buffer.gpu. One slot that is too long for a buffer leaves the whole kernel to 64-bit
@@ -313,27 +315,24 @@ static void add_buffer_size(gpu_kernel *kernel, const char *role, int slot) {
                                                     : km_slot_bytes(kernel->steps, slot);
     if (bytes > 0x7ffffff0)
         km_kernel_print(kernel->steps, GPU_CONSTANTS, "#undef KM_BUFFER_FLAGS\n");
-    char name[NAME_BYTES];
-    snprintf(name, sizeof name, "%s_size", role);
-    sample_gpu_parameter(kernel, name, "u32", "u32", name);
+    gpu_name name = sample_gpu_name("%s_size", role);
+    sample_gpu_parameter(kernel, name.text, "u32", "u32", name.text);
     km_kernel_value(kernel->steps, &(uint32_t){(uint32_t)bytes}, sizeof(uint32_t));
 }
 
 void sample_gpu_buffer(gpu_kernel *kernel, const char *role, int slot, km_type type) {
     sample_gpu_type(kernel, role, type);
     km_kernel_buffer(kernel->steps, slot);
-    char pointer[NAME_BYTES], value[3 * NAME_BYTES];
-    snprintf(pointer, sizeof pointer, "KM_GLOBAL %s_t *", role);
+    gpu_name pointer = sample_gpu_name("KM_GLOBAL %s_t *", role);
     if (kernel->chip.target == KM_HIP) {
-        sample_gpu_parameter(kernel, role, pointer, pointer, role);
+        sample_gpu_parameter(kernel, role, pointer.text, pointer.text, role);
         if (kernel->chip.buffer_flags)
             add_buffer_size(kernel, role, slot);
         return;
     }
-    snprintf(value, sizeof value, "(%s)(%s + %s_offset)", pointer, role, role);
-    sample_gpu_parameter(kernel, role, "KM_GLOBAL u8 *", pointer, value);
-    snprintf(value, sizeof value, "%s_offset", role);
-    sample_gpu_parameter(kernel, value, "u64", NULL, NULL);
+    gpu_name sum = sample_gpu_name("(%s)(%s + %s_offset)", pointer.text, role, role);
+    sample_gpu_parameter(kernel, role, "KM_GLOBAL u8 *", pointer.text, sum.text);
+    sample_gpu_parameter(kernel, sample_gpu_name("%s_offset", role).text, "u64", NULL, NULL);
 }
 
 int sample_gpu_run(const km_job *job, km_type type, int count, const int64_t sizes[]) {

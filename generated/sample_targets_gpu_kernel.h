@@ -45,6 +45,9 @@ typedef struct gpu_kernel {
     // where they all stay to the end, so that some multiprocessors do not get more than their
     // share.
     bool needs_even_start;
+    // Set this for a brief kernel that takes little shared memory: the blocks of the next would
+    // crowd onto the multiprocessors that it leaves alone.
+    bool delays_next;
     int parameters;
 } gpu_kernel;
 
@@ -69,13 +72,26 @@ void sample_gpu_variable_divisor(gpu_kernel *kernel, const char *name, int64_t v
 // ZERO_POINT, and ZERO_FILL: a word of the first input's elements that stand for zero.
 void sample_gpu_zero_point(gpu_kernel *kernel);
 
-typedef struct gpu_constant {
+typedef struct gpu_macro {
     const char *name;
     int64_t value;
-} gpu_constant;
+} gpu_macro;
 
-// Defines PREFIXNAME for each, up to an entry with no name.
-void sample_gpu_constants(gpu_kernel *kernel, const char *prefix, const gpu_constant constants[]);
+typedef void gpu_definer(gpu_kernel *kernel, const char *name, int64_t value);
+
+// These define PREFIXNAME for each {"NAME", value}: as a constant, or in any of the ways above.
+#define DEFINE_CONSTANTS(kernel, prefix, ...)                                                      \
+    DEFINE_EACH(kernel, sample_gpu_constant, prefix, __VA_ARGS__)
+#define DEFINE_EACH(kernel, how, prefix, ...)                                                      \
+    sample_gpu_define(kernel, how, prefix, (gpu_macro[]){__VA_ARGS__, {0}})
+void sample_gpu_define(gpu_kernel *kernel, gpu_definer *how, const char *prefix,
+                    const gpu_macro macros[]);
+
+typedef struct gpu_name {
+    char text[192];
+} gpu_name;
+
+gpu_name sample_gpu_name(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 // Gives a type a role: role_t, role_value, role_at and so on as in type.gpu, ROLE_BYTES and
 // ROLE_IS_INTEGER.
@@ -95,6 +111,20 @@ int sample_gpu_run(const km_job *job, km_type type, int count, const int64_t siz
 // How many such blocks share a multiprocessor; 0 where one does not fit.
 int sample_gpu_resident_blocks(const km_job *job, const gpu_chip *chip, int threads, int registers,
                             size_t shared_bytes);
+
+static inline int gpu_bytes(km_type type) {
+    return (int)km_type_size(type);
+}
+
+// The type in memory of sums that are not finished.
+static inline km_type gpu_sum_type(const km_job *job) {
+    return km_type_is_integer(job->type) ? KM_I32 : KM_FP32;
+}
+
+// The size, `most` or a little less, that cuts `count` into the most even parts.
+static inline int64_t gpu_even_part(int64_t count, int64_t most) {
+    return km_ceil_div(count, km_ceil_div(count, km_max(most, 1)));
+}
 
 // What a kernel costs beyond its work, back to back with others.
 #define GPU_LAUNCH_MICROSECONDS 2.0

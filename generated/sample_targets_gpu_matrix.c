@@ -16,98 +16,118 @@ extern const char sample_targets_gpu_matrix_row_mma_tf32_text[];
 #line 9 "targets/gpu/matrix.c.in"
 static const gpu_matrix rows[] = {
 #line 12 "targets/gpu/matrix.c.in"
-    {"mma_tf32",
-     "nvidia",
-     80,
-     INT32_MAX,
-     1U << KM_FP32,
-     true,
-     true,
-     false,
-     false,
-     false,
-     32,
-     16,
-     8,
-     8,
-     4,
-     2,
-     4,
-     2,
-     1,
-     650,
-     sample_targets_gpu_matrix_row_mma_tf32_text,
-     sample_targets_gpu_matrix_nvidia_mma_tf32_text},
+    {"mma_tf32", "nvidia", 80,
+     INT32_MAX, 1U << KM_FP32,
+#line 15 "targets/gpu/matrix.c.in"
+     .tf32 = true,
+#line 15 "targets/gpu/matrix.c.in"
+     .truncates = true,
+#line 15 "targets/gpu/matrix.c.in"
+     .in_lane = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .widens = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .cuts = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .lanes = 32,
+#line 15 "targets/gpu/matrix.c.in"
+     .m = 16,
+#line 15 "targets/gpu/matrix.c.in"
+     .n = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .k = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .rate = 650,
+#line 17 "targets/gpu/matrix.c.in"
+     .a_count = 4, .b_count = 2, .sums_count = 4,
+     .sums_run = 2, .shuffled_fragments = 1,
+     .layout = sample_targets_gpu_matrix_row_mma_tf32_text,
+     .multiply = sample_targets_gpu_matrix_nvidia_mma_tf32_text},
 #line 12 "targets/gpu/matrix.c.in"
-    {"mma_pieces",
-     "nvidia",
-     90,
-     100,
-     1U << KM_FP32,
-     false,
-     false,
-     false,
-     false,
-     true,
-     32,
-     16,
-     8,
-     8,
-     4,
-     2,
-     4,
-     2,
-     1,
-     325,
-     sample_targets_gpu_matrix_row_mma_pieces_text,
-     sample_targets_gpu_matrix_nvidia_mma_pieces_text},
+    {"mma_pieces", "nvidia", 90,
+     100, 1U << KM_FP32,
+#line 15 "targets/gpu/matrix.c.in"
+     .tf32 = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .truncates = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .in_lane = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .widens = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .cuts = true,
+#line 15 "targets/gpu/matrix.c.in"
+     .lanes = 32,
+#line 15 "targets/gpu/matrix.c.in"
+     .m = 16,
+#line 15 "targets/gpu/matrix.c.in"
+     .n = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .k = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .rate = 325,
+#line 17 "targets/gpu/matrix.c.in"
+     .a_count = 4, .b_count = 2, .sums_count = 4,
+     .sums_run = 2, .shuffled_fragments = 1,
+     .layout = sample_targets_gpu_matrix_row_mma_pieces_text,
+     .multiply = sample_targets_gpu_matrix_nvidia_mma_pieces_text},
 #line 12 "targets/gpu/matrix.c.in"
-    {"mfma_fp32",
-     "gfx90a gfx942 gfx950",
-     0,
-     INT32_MAX,
-     1U << KM_FP32,
-     false,
-     false,
-     false,
-     false,
-     false,
-     64,
-     16,
-     16,
-     8,
-     2,
-     2,
-     4,
-     4,
-     1,
-     128,
-     sample_targets_gpu_matrix_row_mfma_fp32_text,
-     sample_targets_gpu_matrix_amd_mfma_fp32_text},
+    {"mfma_fp32", "gfx90a gfx942 gfx950", 0,
+     INT32_MAX, 1U << KM_FP32,
+#line 15 "targets/gpu/matrix.c.in"
+     .tf32 = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .truncates = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .in_lane = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .widens = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .cuts = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .lanes = 64,
+#line 15 "targets/gpu/matrix.c.in"
+     .m = 16,
+#line 15 "targets/gpu/matrix.c.in"
+     .n = 16,
+#line 15 "targets/gpu/matrix.c.in"
+     .k = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .rate = 128,
+#line 17 "targets/gpu/matrix.c.in"
+     .a_count = 2, .b_count = 2, .sums_count = 4,
+     .sums_run = 4, .shuffled_fragments = 1,
+     .layout = sample_targets_gpu_matrix_row_mfma_fp32_text,
+     .multiply = sample_targets_gpu_matrix_amd_mfma_fp32_text},
 #line 12 "targets/gpu/matrix.c.in"
-    {"fma",
-     "",
-     0,
-     INT32_MAX,
-     1U << KM_FP32 | 1U << KM_FP16 | 1U << KM_BF16 | 1U << KM_FP8 | 1U << KM_FP8_FNUZ,
-     false,
-     false,
-     true,
-     false,
-     false,
-     32,
-     16,
-     8,
-     4,
-     8,
-     8,
-     4,
-     2,
-     2,
-     0,
-     sample_targets_gpu_matrix_row_fma_text,
-     sample_targets_gpu_matrix_fma_fma_text},
-#line 36 "targets/gpu/matrix.c.in"
+    {"fma", "", 0,
+     INT32_MAX, 1U << KM_FP32 | 1U << KM_FP16 | 1U << KM_BF16 | 1U << KM_FP8 | 1U << KM_FP8_FNUZ,
+#line 15 "targets/gpu/matrix.c.in"
+     .tf32 = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .truncates = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .in_lane = true,
+#line 15 "targets/gpu/matrix.c.in"
+     .widens = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .cuts = false,
+#line 15 "targets/gpu/matrix.c.in"
+     .lanes = 32,
+#line 15 "targets/gpu/matrix.c.in"
+     .m = 16,
+#line 15 "targets/gpu/matrix.c.in"
+     .n = 8,
+#line 15 "targets/gpu/matrix.c.in"
+     .k = 4,
+#line 15 "targets/gpu/matrix.c.in"
+     .rate = 0,
+#line 17 "targets/gpu/matrix.c.in"
+     .a_count = 8, .b_count = 8, .sums_count = 4,
+     .sums_run = 2, .shuffled_fragments = 2,
+     .layout = sample_targets_gpu_matrix_row_fma_text,
+     .multiply = sample_targets_gpu_matrix_fma_fma_text},
+#line 23 "targets/gpu/matrix.c.in"
 };
 
 static bool row_fits(const gpu_matrix *row, const km_job *job, const gpu_chip *chip, km_type type) {
@@ -127,8 +147,7 @@ static gpu_matrix first_fit(const km_job *job, const gpu_chip *chip, km_type typ
            (kinds == UNCUT_ROWS && row->cuts))
         row++;
     gpu_matrix matrix = *row;
-    if (matrix.rate == 0)
-        matrix.rate = chip->fma;
+    matrix.rate = matrix.rate ? matrix.rate : chip->fma;
     return matrix;
 }
 
@@ -147,9 +166,7 @@ gpu_matrix sample_gpu_lane_matrix(const km_job *job, const gpu_chip *chip) {
 void sample_gpu_use_matrix(gpu_kernel *kernel, const gpu_matrix *matrix, km_type a, km_type b) {
     sample_gpu_type(kernel, "a", a);
     sample_gpu_type(kernel, "b", b);
-    sample_gpu_constants(
-        kernel, "",
-        (gpu_constant[]){{"A_IS_UNSIGNED", a == KM_U8}, {"B_IS_UNSIGNED", b == KM_U8}, {0}});
+    DEFINE_CONSTANTS(kernel, "", {"A_IS_UNSIGNED", a == KM_U8}, {"B_IS_UNSIGNED", b == KM_U8});
     km_kernel_fragment(kernel->steps, GPU_BASE, matrix->layout);
     km_kernel_fragment(kernel->steps, GPU_BASE, sample_targets_gpu_matrix_operands_text);
     km_kernel_fragment(kernel->steps, GPU_BASE, matrix->multiply);

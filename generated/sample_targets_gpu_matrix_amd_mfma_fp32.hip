@@ -22,17 +22,15 @@ KM_FN matrix_sums multiply_step(matrix_operand a, matrix_operand b, matrix_sums 
 
 KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
     matrix_sums sums;
-#pragma unroll
-    for (int e = 0; e < SUMS_COUNT; e++)
+    KM_EACH(e, SUMS_COUNT)
         sums[e] = c[e];
 #pragma unroll
     for (int step = 0; step * STEP_WORDS * 4 < A_COUNT * A_BYTES;
          step++) {
-#line 53 "targets/gpu/matrix/amd.gpu.in"
+#line 51 "targets/gpu/matrix/amd.gpu.in"
         sums = multiply_step(operand_of(a->words, step, 0), operand_of(b->words, step, 0), sums);
-#line 55 "targets/gpu/matrix/amd.gpu.in"
+#line 53 "targets/gpu/matrix/amd.gpu.in"
     }
-#pragma unroll
-    for (int e = 0; e < SUMS_COUNT; e++)
+    KM_EACH(e, SUMS_COUNT)
         c[e] = sums[e];
 }

@@ -25,21 +25,23 @@ typedef struct pieces {
     u32 first, crossed;
 } pieces;
 
-// The first piece stays finite, so that the rest of an infinity is that infinity and no NaN.
-// The factors of 64 cancel, and keep the rests of tiny values from underflowing.
+// Values are first made so much larger that no piece of any is subnormal, and sums are then in this
+// unit. What overflows instead gives a sum that is not finite, which kernels take again directly.
+#define PIECE_SCALE 0x1p24f
+#define PIECED_SUM_UNIT (1 / (PIECE_SCALE * PIECE_SCALE))
+
 KM_FN pieces cut_in_pieces(u32 bits, bool rest_leads) {
     pieces p;
-    float value = km_as_float(bits), finite;
-    KM_ASM("min.xorsign.abs.f32 %0, %1, %2;" : "=f"(finite) : "f"(value), "f"(0x1.ffcp127f));
-    KM_ASM("cvt.rn.tf32.f32 %0, %1;" : "=r"(p.first) : "f"(finite));
-    float first = km_as_float(p.first) / 64, rest = (value - km_as_float(p.first)) * 64;
+    float value = km_as_float(bits) * PIECE_SCALE;
+    KM_ASM("cvt.rn.tf32.f32 %0, %1;" : "=r"(p.first) : "f"(value));
+    float first = km_as_float(p.first), rest = value - first;
     KM_ASM("cvt.rn.bf16x2.f32 %0, %1, %2;"
            : "=r"(p.crossed)
            : "f"(rest_leads ? rest : first), "f"(rest_leads ? first : rest));
     return p;
 }
 
-#line 39 "targets/gpu/matrix/nvidia.gpu.in"
+#line 37 "targets/gpu/matrix/nvidia.gpu.in"
 // The unit rounds toward zero, so it is given no running sum.
 KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
     u32 first[6], crossed[6];
@@ -51,28 +53,59 @@ KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
     mma_crossed(step, crossed, crossed + 4);
     mma(step, first, first + 4);
     KM_EACH(e, 4)
-        c[e] += step[e];
+        c[e] = km_fma(step[e], PIECED_SUM_UNIT, c[e]);
 }
 
-#line 69 "targets/gpu/matrix/nvidia.gpu.in"
-// ldmatrix moves 8 by 8 blocks of 16-bit elements; each lane names one row of one block.
-#line 72 "targets/gpu/matrix/nvidia.gpu.in"
-KM_FN void load_a(km_a *a, const KM_LOCAL void *row) {
-    KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(a->words[0]), "=r"(a->words[1]), "=r"(a->words[2]), "=r"(a->words[3])
-                   : "r"(KM_SHARED_ADDRESS(row))
-                   : "memory");
+#line 1 "targets/gpu/matrix/ldmatrix.gpu.in"
+// NVIDIA's read of two or four 8 by 8 blocks of 16-bit elements. Each lane names one line of one
+// block, by its address in shared memory.
+KM_FN void load_blocks(u32 *words, int count, bool turns, u32 line) {
+#line 5 "targets/gpu/matrix/ldmatrix.gpu.in"
+    if (count == 2 && !turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                       : "=r"(words[0]), "=r"(words[1])
+                       : "r"(line)
+                       : "memory");
+    if (count == 4 && !turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                       : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                       : "r"(line)
+                       : "memory");
+#line 5 "targets/gpu/matrix/ldmatrix.gpu.in"
+    if (count == 2 && turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                       : "=r"(words[0]), "=r"(words[1])
+                       : "r"(line)
+                       : "memory");
+    if (count == 4 && turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                       : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                       : "r"(line)
+                       : "memory");
+#line 16 "targets/gpu/matrix/ldmatrix.gpu.in"
 }
 
-KM_FN void load_b(km_b *b, const KM_LOCAL void *row) {
-    KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
-                   : "=r"(b->words[0]), "=r"(b->words[1])
-                   : "r"(KM_SHARED_ADDRESS(row))
-                   : "memory");
+// Bytes turn in pairs, so each word has two places at two terms. `evens` picks the even places out
+// of two such words.
+KM_FN void load_bytes_turned(u32 *even, u32 *odd, int apart, u32 evens, u32 line) {
+    u32 pairs[4];
+    load_blocks(pairs, 4, true, line);
+    KM_EACH(i, 2) {
+        even[i * apart] = km_permute_bytes(pairs[2 * i], pairs[2 * i + 1], evens);
+        odd[i * apart] = km_permute_bytes(pairs[2 * i], pairs[2 * i + 1], evens + 0x1111);
+    }
 }
 
-#line 87 "targets/gpu/matrix/nvidia.gpu.in"
+// With these the terms keep their usual order. Half of the lanes get their two pairs of them the
+// other way round, which avoids bank conflicts.
+#define ORDERED_TERM(lane)                                                                         \
+    ((lane) / 16 * 16 + (lane) % 8 / 2 * 4 + ((lane) / 8 ^ (lane) / 4) % 2 * 2 + (lane) % 2)
+#define ORDERED_EVENS(lane) ((lane)&2 ? 0x2064 : 0x6420)
+#line 67 "targets/gpu/matrix/nvidia.gpu.in"
 #undef LOAD_A
 #undef LOAD_B
-#define LOAD_A(a, AT) load_a(&(a), AT((KM_LANE % 16), (KM_LANE / 16 * MATRIX_CHUNK)))
-#define LOAD_B(b, AT) load_b(&(b), AT((KM_LANE % 8), (KM_LANE / 8 % 2 * MATRIX_CHUNK)))
+#define LINE(AT, place, term) KM_SHARED_ADDRESS(AT((place), (term)))
+#define LOAD_A(a, AT)                                                                              \
+    load_blocks((a).words, 4, false, LINE(AT, KM_LANE % 16, KM_LANE / 16 * MATRIX_CHUNK))
+#define LOAD_B(b, AT)                                                                              \
+    load_blocks((b).words, 2, false, LINE(AT, KM_LANE % 8, KM_LANE / 8 % 2 * MATRIX_CHUNK))

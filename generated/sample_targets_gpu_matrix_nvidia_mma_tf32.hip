@@ -8,37 +8,67 @@ KM_FN void mma(sum_t *c, const u32 *a, const u32 *b) {
                    : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 }
 
-#line 53 "targets/gpu/matrix/nvidia.gpu.in"
+#line 51 "targets/gpu/matrix/nvidia.gpu.in"
 // The unit would cut the low bits off; rounding them first halves the error.
 KM_FN void km_multiply(sum_t *c, const km_a *a, const km_b *b) {
     u32 rounded[6];
-#pragma unroll
-    for (int i = 0; i < 6; i++)
+    KM_EACH(i, 6)
         KM_ASM("cvt.rna.tf32.f32 %0, %1;"
                : "=r"(rounded[i])
                : "f"(km_as_float(i < 4 ? a->words[i] : b->words[i - 4])));
     mma(c, rounded, rounded + 4);
 }
 
-#line 69 "targets/gpu/matrix/nvidia.gpu.in"
-// ldmatrix moves 8 by 8 blocks of 16-bit elements; each lane names one row of one block.
-#line 72 "targets/gpu/matrix/nvidia.gpu.in"
-KM_FN void load_a(km_a *a, const KM_LOCAL void *row) {
-    KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                   : "=r"(a->words[0]), "=r"(a->words[1]), "=r"(a->words[2]), "=r"(a->words[3])
-                   : "r"(KM_SHARED_ADDRESS(row))
-                   : "memory");
+#line 1 "targets/gpu/matrix/ldmatrix.gpu.in"
+// NVIDIA's read of two or four 8 by 8 blocks of 16-bit elements. Each lane names one line of one
+// block, by its address in shared memory.
+KM_FN void load_blocks(u32 *words, int count, bool turns, u32 line) {
+#line 5 "targets/gpu/matrix/ldmatrix.gpu.in"
+    if (count == 2 && !turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                       : "=r"(words[0]), "=r"(words[1])
+                       : "r"(line)
+                       : "memory");
+    if (count == 4 && !turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                       : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                       : "r"(line)
+                       : "memory");
+#line 5 "targets/gpu/matrix/ldmatrix.gpu.in"
+    if (count == 2 && turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                       : "=r"(words[0]), "=r"(words[1])
+                       : "r"(line)
+                       : "memory");
+    if (count == 4 && turns)
+        KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                       : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                       : "r"(line)
+                       : "memory");
+#line 16 "targets/gpu/matrix/ldmatrix.gpu.in"
 }
 
-KM_FN void load_b(km_b *b, const KM_LOCAL void *row) {
-    KM_ASM_ORDERED("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
-                   : "=r"(b->words[0]), "=r"(b->words[1])
-                   : "r"(KM_SHARED_ADDRESS(row))
-                   : "memory");
+// Bytes turn in pairs, so each word has two places at two terms. `evens` picks the even places out
+// of two such words.
+KM_FN void load_bytes_turned(u32 *even, u32 *odd, int apart, u32 evens, u32 line) {
+    u32 pairs[4];
+    load_blocks(pairs, 4, true, line);
+    KM_EACH(i, 2) {
+        even[i * apart] = km_permute_bytes(pairs[2 * i], pairs[2 * i + 1], evens);
+        odd[i * apart] = km_permute_bytes(pairs[2 * i], pairs[2 * i + 1], evens + 0x1111);
+    }
 }
 
-#line 87 "targets/gpu/matrix/nvidia.gpu.in"
+// With these the terms keep their usual order. Half of the lanes get their two pairs of them the
+// other way round, which avoids bank conflicts.
+#define ORDERED_TERM(lane)                                                                         \
+    ((lane) / 16 * 16 + (lane) % 8 / 2 * 4 + ((lane) / 8 ^ (lane) / 4) % 2 * 2 + (lane) % 2)
+#define ORDERED_EVENS(lane) ((lane)&2 ? 0x2064 : 0x6420)
+#line 67 "targets/gpu/matrix/nvidia.gpu.in"
 #undef LOAD_A
 #undef LOAD_B
-#define LOAD_A(a, AT) load_a(&(a), AT((KM_LANE % 16), (KM_LANE / 16 * MATRIX_CHUNK)))
-#define LOAD_B(b, AT) load_b(&(b), AT((KM_LANE % 8), (KM_LANE / 8 % 2 * MATRIX_CHUNK)))
+#define LINE(AT, place, term) KM_SHARED_ADDRESS(AT((place), (term)))
+#define LOAD_A(a, AT)                                                                              \
+    load_blocks((a).words, 4, false, LINE(AT, KM_LANE % 16, KM_LANE / 16 * MATRIX_CHUNK))
+#define LOAD_B(b, AT)                                                                              \
+    load_blocks((b).words, 2, false, LINE(AT, KM_LANE % 8, KM_LANE / 8 % 2 * MATRIX_CHUNK))

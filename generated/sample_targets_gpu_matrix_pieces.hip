@@ -7,14 +7,16 @@ typedef struct pieces {
     u32 first, crossed;
 } pieces;
 
-// The first piece stays finite, so that the rest of an infinity is that infinity and no NaN.
-// The factors of 64 cancel, and keep the rests of tiny values from underflowing.
+// Values are first made so much larger that no piece of any is subnormal, and sums are then in this
+// unit. What overflows instead gives a sum that is not finite, which kernels take again directly.
+#define PIECE_SCALE 0x1p24f
+#define PIECED_SUM_UNIT (1 / (PIECE_SCALE * PIECE_SCALE))
+
 KM_FN pieces cut_in_pieces(u32 bits, bool rest_leads) {
     pieces p;
-    float value = km_as_float(bits), finite;
-    KM_ASM("min.xorsign.abs.f32 %0, %1, %2;" : "=f"(finite) : "f"(value), "f"(0x1.ffcp127f));
-    KM_ASM("cvt.rn.tf32.f32 %0, %1;" : "=r"(p.first) : "f"(finite));
-    float first = km_as_float(p.first) / 64, rest = (value - km_as_float(p.first)) * 64;
+    float value = km_as_float(bits) * PIECE_SCALE;
+    KM_ASM("cvt.rn.tf32.f32 %0, %1;" : "=r"(p.first) : "f"(value));
+    float first = km_as_float(p.first), rest = value - first;
     KM_ASM("cvt.rn.bf16x2.f32 %0, %1, %2;"
            : "=r"(p.crossed)
            : "f"(rest_leads ? rest : first), "f"(rest_leads ? first : rest));

@@ -105,8 +105,7 @@ KM_FN void km_put_bits(u32 *words, int i, int bytes, u32 bits) {
 // Reads a run, or gives the word `fill` over and over without touching memory.
 KM_FN void km_read_or_fill(u32 *words, const KM_GLOBAL void *from, int bytes, bool valid,
                            u32 fill) {
-#pragma unroll
-    for (int i = 0; i < KM_WORDS(bytes); i++)
+    KM_EACH(i, KM_WORDS(bytes))
         words[i] = bytes < 4 ? km_get_bits(&fill, 0, bytes) : fill;
     if (valid)
         km_read_global(words, from, bytes);
@@ -119,35 +118,35 @@ KM_FN void km_copy_run(KM_LOCAL void *to, const KM_GLOBAL void *from, int bytes,
 #if KM_SM >= 80
     if (bytes >= 4 && (valid || fill == 0)) {
         u32 address = KM_SHARED_ADDRESS(to), size = valid ? bytes : 0;
-#line 89 "targets/gpu/memory.gpu.in"
+#line 88 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && !cached)
             KM_ASM_ORDERED(
                 "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 89 "targets/gpu/memory.gpu.in"
+#line 88 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && cached)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 89 "targets/gpu/memory.gpu.in"
+#line 88 "targets/gpu/memory.gpu.in"
         if (bytes == 8)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 89 "targets/gpu/memory.gpu.in"
+#line 88 "targets/gpu/memory.gpu.in"
         if (bytes == 4)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 95 "targets/gpu/memory.gpu.in"
+#line 94 "targets/gpu/memory.gpu.in"
         return;
     }
 #endif
-#line 98 "targets/gpu/memory.gpu.in"
+#line 97 "targets/gpu/memory.gpu.in"
     u32 words[4];
     km_read_or_fill(words, from, bytes, valid, fill);
     km_write_shared(to, words, bytes);
@@ -206,6 +205,13 @@ KM_FN const KM_GLOBAL void *km_base(const KM_GLOBAL void *address) {
     KM_ASSUME_GLOBAL(address);
 #endif
     return address;
+}
+
+KM_FN bool km_are_finite(const float *values, int count) {
+    float probes[2] = {0, 0};
+    KM_EACH(i, count)
+        probes[i % 2] = km_fma(values[i], 0.0f, probes[i % 2]);
+    return probes[0] == probes[1];
 }
 
 // x / d for x below 2^31, from the constants that kmc_gpu_divisor passes.

@@ -2,8 +2,6 @@
 #line 1 "targets/gpu/offsets.c.in"
 #include "sample_targets_gpu_offsets.h"
 
-#include <stdio.h>
-
 void sample_gpu_offset_function(gpu_kernel *kernel, const char *name, int rank,
                              const int64_t extents[], const int64_t strides[]) {
     km_kernel_print(kernel->steps, GPU_LIBRARY,
@@ -16,19 +14,18 @@ void sample_gpu_offset_function(gpu_kernel *kernel, const char *name, int rank,
             stride = extent == 1 ? strides[i] : stride;
             extent *= extents[i];
         }
-        char size[48], step[48];
-        snprintf(size, sizeof size, "%s_extent%d", name, level);
-        snprintf(step, sizeof step, "%s_stride%d", name, level);
-        sample_gpu_size(kernel, step, stride);
+        gpu_name size = sample_gpu_name("%s_extent%d", name, level),
+                 step = sample_gpu_name("%s_stride%d", name, level);
+        sample_gpu_size(kernel, step.text, stride);
         if (i < 0) {
-            km_kernel_print(kernel->steps, GPU_LIBRARY, "    offset += index * %s;\n", step);
+            km_kernel_print(kernel->steps, GPU_LIBRARY, "    offset += index * %s;\n", step.text);
             break;
         }
-        sample_gpu_divisor(kernel, size, extent);
+        sample_gpu_divisor(kernel, size.text, extent);
         km_kernel_print(
             kernel->steps, GPU_LIBRARY,
             "    outer = DIV_%s(index), offset += (index - outer * %s) * %s, index = outer;\n",
-            size, size, step);
+            size.text, size.text, step.text);
     }
     km_kernel_print(kernel->steps, GPU_LIBRARY, "    return offset;\n}\n");
 }

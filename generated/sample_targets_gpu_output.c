@@ -29,58 +29,56 @@ extern const char sample_targets_gpu_post_step_tanh_text[];
 #line 1 "targets/gpu/output.c.in"
 #include "sample_targets_gpu_output.h"
 
-#include <stdio.h>
-
 static const char *const step_fragments[] = {
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_bias_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_add_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sub_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_mul_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_div_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_max_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_min_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_prelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_scale_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_linear_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_clamp_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_relu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_lrelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_elu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_softrelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sigmoid_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_silu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_tanh_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_gelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_hardswish_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_abs_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_square_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sqrt_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_add_scaled_text,
-#line 9 "targets/gpu/output.c.in"
+#line 7 "targets/gpu/output.c.in"
 };
 
 bool sample_gpu_has_full_operand(const km_job *job) {
@@ -130,13 +128,13 @@ static void add_place_function(gpu_kernel *kernel, int index, const operand_axes
                     "    index_t place = 0, i;\n",
                     index);
     for (int i = axes->count - 1; i >= 0; i--) {
-        char from[32], to[32];
-        snprintf(from, sizeof from, "STEP%d_FROM%d", index, i);
-        snprintf(to, sizeof to, "STEP%d_TO%d", index, i);
-        sample_gpu_divisor(kernel, from, axes->axis[i].out_stride);
-        sample_gpu_size(kernel, to, axes->axis[i].stride);
+        gpu_name from = sample_gpu_name("STEP%d_FROM%d", index, i),
+                 to = sample_gpu_name("STEP%d_TO%d", index, i);
+        sample_gpu_divisor(kernel, from.text, axes->axis[i].out_stride);
+        sample_gpu_size(kernel, to.text, axes->axis[i].stride);
         km_kernel_print(kernel->steps, GPU_LIBRARY,
-                        "    i = DIV_%s(at), at -= i * %s, place += i * %s;\n", from, from, to);
+                        "    i = DIV_%s(at), at -= i * %s, place += i * %s;\n", from.text,
+                        from.text, to.text);
     }
     km_kernel_print(kernel->steps, GPU_LIBRARY, "    return place;\n}\n");
 }
@@ -187,30 +185,30 @@ static void add_step(gpu_kernel *kernel, int index) {
     const km_post_kind *kind = &kernel->job->catalog->post_kinds[step->kind];
     bool exact = step->exact && kernel->has_integer_sums;
     int section = exact ? GPU_EXACT_STEPS : GPU_FLOAT_STEPS;
-    char role[16], operand[64] = "0", constants[2][16] = {"0", "0"};
+    gpu_name role = sample_gpu_name("step%d", index), operand = {"0"}, constants[2] = {{"0"}, {"0"}};
     km_kernel_fragment(kernel->steps, GPU_LIBRARY, step_fragments[step->kind]);
-    snprintf(role, sizeof role, "step%d", index);
     if (step->operand != KM_NO_OPERAND) {
-        sample_gpu_buffer(kernel, role, step->tensor, kernel->job->tensors[step->tensor].type);
-        snprintf(operand, sizeof operand, "%s_get(words, i)", role);
+        sample_gpu_buffer(kernel, role.text, step->tensor, kernel->job->tensors[step->tensor].type);
+        operand = sample_gpu_name("%s_get(words, i)", role.text);
     }
     if (step->operand == KM_FULL_OPERAND)
         read_full_operand(kernel, section, index);
     else if (step->operand == KM_SCALAR_OPERAND)
-        km_kernel_print(kernel->steps, section, "    READ_OPERAND(%s, 4, 0, 0, true);\n", role);
+        km_kernel_print(kernel->steps, section, "    READ_OPERAND(%s, 4, 0, 0, true);\n",
+                        role.text);
     else if (step->operand != KM_NO_OPERAND)
         read_channel_operand(kernel, section, index);
     for (int i = 0; i < kind->constant_count; i++) {
-        snprintf(constants[i], sizeof constants[i], "STEP%d_%c", index, "AB"[i]);
-        sample_gpu_real(kernel, constants[i], i == 0 ? step->a : step->b);
+        constants[i] = sample_gpu_name("STEP%d_%c", index, "AB"[i]);
+        sample_gpu_real(kernel, constants[i].text, i == 0 ? step->a : step->b);
     }
     if (exact)
         km_kernel_print(kernel->steps, section, "    EACH_IN_RUN v[i] = exact_%s(v[i], %s);\n",
-                        kind->name, operand);
+                        kind->name, operand.text);
     else
         km_kernel_print(kernel->steps, section,
-                        "    EACH_IN_RUN v[i] = post_%s(v[i], %s, %s, %s);\n", kind->name, operand,
-                        constants[0], constants[1]);
+                        "    EACH_IN_RUN v[i] = post_%s(v[i], %s, %s, %s);\n", kind->name,
+                        operand.text, constants[0].text, constants[1].text);
 }
 
 void sample_gpu_output(gpu_kernel *kernel) {
@@ -232,12 +230,8 @@ void sample_gpu_output(gpu_kernel *kernel) {
     km_kernel_print(steps, GPU_EXACT_STEPS, "}\n");
     km_kernel_print(steps, GPU_FLOAT_STEPS, "}\n\n");
     km_kernel_fragment(steps, GPU_FLOAT_STEPS, sample_targets_gpu_output_text);
-    sample_gpu_constant(kernel, "HAS_FLOAT_STEPS", has_float_steps);
-    sample_gpu_constant(kernel, "ROUND_TRUNC", job->round_trunc);
-    sample_gpu_constant(kernel, "OUT_IS_UNSIGNED", job->out == KM_U8);
-    sample_gpu_constant(kernel, "HAS_OUT_ZERO", job->out_zero != 0);
-    if (job->out_zero != 0)
-        sample_gpu_argument(kernel, "OUT_ZERO", job->out_zero);
-    else
-        sample_gpu_constant(kernel, "OUT_ZERO", 0);
+    DEFINE_CONSTANTS(kernel, "", {"HAS_FLOAT_STEPS", has_float_steps},
+                     {"ROUND_TRUNC", job->round_trunc}, {"OUT_IS_UNSIGNED", job->out == KM_U8},
+                     {"HAS_OUT_ZERO", job->out_zero != 0});
+    (job->out_zero != 0 ? sample_gpu_argument : sample_gpu_constant)(kernel, "OUT_ZERO", job->out_zero);
 }

@@ -44,26 +44,22 @@ KM_FN i32 code_of_real(const km_args *args, float value) {
 KM_FN void km_finish_run(const km_args *args, u32 *words, const sum_t *sums, int count, index_t at,
                          index_t channel, int channel_step) {
     sum_t exact[8];
-#pragma unroll
-    for (int i = 0; i < count; i++)
+    KM_EACH(i, count)
         exact[i] = sums[i];
     apply_exact_steps(args, exact, count, at, channel, channel_step);
     float v[8];
-#pragma unroll
-    for (int i = 0; i < count; i++)
+    KM_EACH(i, count)
         v[i] = (float)exact[i];
     apply_float_steps(args, v, count, at, channel, channel_step);
 #if OUT_IS_INTEGER
     i32 results[8];
-#pragma unroll
-    for (int i = 0; i < count; i++)
+    KM_EACH(i, count)
         results[i] =
             HAS_FLOAT_STEPS ? code_of_real(args, v[i]) : code_of_whole(args, (i64)exact[i]);
 #else
     const float *results = v;
 #endif
-#pragma unroll
-    for (int i = 0; i < count; i++) {
+    KM_EACH(i, count) {
 #if OUT_BYTES == 4
         words[i] = out_bits(results[i]);
 #else

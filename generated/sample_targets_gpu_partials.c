@@ -48,8 +48,8 @@ static int count_rows(const km_job *job, int64_t runs, int64_t splits) {
     return rows;
 }
 
-void sample_gpu_add_permuted_partials(const km_job *job, km_steps *steps, int slot, int64_t splits,
-                                   const int64_t strides[]) {
+void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials partials) {
+    const int64_t splits = partials.splits, *strides = partials.strides;
     const km_tensor *out = &job->tensors[job->post_output];
     int64_t channel_strides[KM_MAX_RANK];
     find_channel_strides(job, channel_strides);
@@ -58,15 +58,13 @@ void sample_gpu_add_permuted_partials(const km_job *job, km_steps *steps, int sl
     if (run > 1)
         km_need_alignment(steps);
     gpu_kernel kernel = sample_gpu_begin(job, steps, "add_partials", NULL);
-    sample_gpu_buffer(&kernel, "partial", slot, km_type_is_integer(job->type) ? KM_I32 : KM_FP32);
+    sample_gpu_buffer(&kernel, "partial", partials.slot, gpu_sum_type(job));
     sample_gpu_output(&kernel);
-    sample_gpu_constants(
-        &kernel, "",
-        (gpu_constant[]){
-            {"RUN", run},
-            {"CHANNEL_STEP", run > 1 && channel_step},
-            {"LOADS_AT_ONCE", job->specialize ? km_min(splits, LOADS_AT_ONCE) : LOADS_AT_ONCE},
-            {0}});
+    if (partials.add_direct_sum != NULL)
+        partials.add_direct_sum(&kernel);
+    DEFINE_CONSTANTS(
+        &kernel, "", {"RUN", run}, {"CHANNEL_STEP", run > 1 && channel_step},
+        {"LOADS_AT_ONCE", job->specialize ? km_min(splits, LOADS_AT_ONCE) : LOADS_AT_ONCE});
     sample_gpu_size(&kernel, "ROWS", rows);
     sample_gpu_divisor(&kernel, "COLUMNS", columns);
     sample_gpu_argument(&kernel, "SPLITS", splits);
@@ -83,12 +81,9 @@ void sample_gpu_add_permuted_partials(const km_job *job, km_steps *steps, int sl
     sample_gpu_end(&kernel, sample_targets_gpu_partials_text, launch, 2);
 }
 
-void sample_gpu_add_partials(const km_job *job, km_steps *steps, int slot, int64_t splits) {
-    sample_gpu_add_permuted_partials(job, steps, slot, splits, NULL);
-}
-
 double sample_gpu_partials_microseconds(const km_job *job, int64_t splits) {
     double bytes = (double)gpu_partials_bytes(job, splits);
     double passes = bytes < 0.4 * (double)job->device->l2_bytes ? 1.2 : 2;
-    return 0.9 * GPU_LAUNCH_MICROSECONDS + passes * bytes / job->device->bytes_per_second * 1e6;
+    return 0.9 * GPU_LAUNCH_MICROSECONDS + gpu_queue_microseconds(job) +
+           passes * bytes / job->device->bytes_per_second * 1e6;
 }

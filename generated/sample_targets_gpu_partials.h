@@ -5,13 +5,18 @@
 // The last step of a split sum. Partial sums are floats, or 32-bit integers for an integer job,
 // laid out as [split][element], with the elements of the output that takes `post` dense in its own
 // order.
-#include "kernmill_op.h"
+#include "sample_targets_gpu_kernel.h"
+
+typedef struct gpu_partials {
+    int slot;
+    int64_t splits;
+    const int64_t *strides; // if a split's elements lie otherwise: one for each axis of the output
+    // Given if SUM_DIRECTLY must replace totals that are not finite.
+    void (*add_direct_sum)(gpu_kernel *kernel);
+} gpu_partials;
 
 // Adds the kernel that totals them in a fixed order, then applies `post` and stores.
-void sample_gpu_add_partials(const km_job *job, km_steps *steps, int slot, int64_t splits);
-// The same where each split's elements lie at these strides, one for each axis of the output.
-void sample_gpu_add_permuted_partials(const km_job *job, km_steps *steps, int slot, int64_t splits,
-                                   const int64_t strides[]);
+void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials partials);
 // What that kernel costs, with the traffic of writing the partial sums.
 double sample_gpu_partials_microseconds(const km_job *job, int64_t splits);
 

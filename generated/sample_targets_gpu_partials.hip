@@ -4,8 +4,7 @@
 KM_FN void add_splits(const km_args *args, sum_t *sums, index_t element, int row) {
     for (index_t first = row; first < SPLITS; first += LOADS_AT_ONCE * ROWS) {
         u32 words[LOADS_AT_ONCE][RUN];
-#pragma unroll
-        for (int j = 0; j < LOADS_AT_ONCE; j++) {
+        KM_EACH(j, LOADS_AT_ONCE) {
             index_t split = first + j * ROWS;
             const KM_GLOBAL partial_t *sheet = args->partial + (i64)split * ELEMENTS;
 #if IS_PERMUTED
@@ -17,10 +16,8 @@ KM_FN void add_splits(const km_args *args, sum_t *sums, index_t element, int row
             km_read_tensor(words[j], args->partial, sheet + element, 4 * RUN, split < SPLITS, 0);
 #endif
         }
-#pragma unroll
-        for (int j = 0; j < LOADS_AT_ONCE; j++)
-#pragma unroll
-            for (int i = 0; i < RUN; i++)
+        KM_EACH(j, LOADS_AT_ONCE)
+            KM_EACH(i, RUN)
                 sums[i] = km_add(sums[i], partial_at(words[j], i));
     }
 }
@@ -42,7 +39,16 @@ KM_FN void kernel_body(const km_args *args, KM_LOCAL u8 *shared) {
             KM_EACH(i, RUN)
                 sums[i] = km_add(sums[i], others[i * KM_THREADS + (other + 1) * COLUMNS]);
     }
-    if (element < ELEMENTS)
-        km_store_run(args, sums, RUN, out_offset(args, element), channel_of(args, element),
-                     CHANNEL_STEP);
+    if (element >= ELEMENTS)
+        return;
+    index_t at = out_offset(args, element);
+#ifdef SUM_DIRECTLY
+    const int spoiled = km_are_finite(sums, RUN) ? 0 : RUN;
+    KM_EACH_ROLLED(done, spoiled) {
+        float sum = SUM_DIRECTLY(at + done);
+        KM_EACH(i, RUN)
+            sums[i] = i == done ? sum : sums[i];
+    }
+#endif
+    km_store_run(args, sums, RUN, at, channel_of(args, element), CHANNEL_STEP);
 }
