@@ -21,7 +21,10 @@ return function(isa, format)
     -- GEMM has more small products than convolution, and fewer other kernels to share a program with.
     local is_roomy = catalog.has("gemm/*/*/c") and not isa.compact
     local tall_count = is_roomy and isa.lanes == 16 and 8 or (is_roomy or format == "float" and has("FP32")) and 2 or 1
-    local floats = { "FP32", format == "bf16" and "BF16" or "FP16", table.unpack(isa.lanes == 16 and { "FP8", "FP8_FNUZ" } or {}) }
+    local floats = { "FP32", format == "bf16" and "BF16" or "FP16" }
+    if isa.family == "avx512" then
+        floats[3], floats[4] = "FP8", "FP8_FNUZ"
+    end
     local finished = (format == "byte" or format == "turned") and { "I8", "U8" } or {}
     for _, type in ipairs((format == "float" or format == "bf16") and not isa.compact and floats or {}) do
         finished[#finished + 1] = has(type) and type or nil
@@ -38,11 +41,12 @@ return function(isa, format)
         heights[vectors] = list
     end
     local twins_queries = { turned = "conv_bwd_weight,gemm/*/I8,U8/c", float = "*/*/FP*/c" }
+    local needs_dots = catalog.has("gemm,conv_bwd_weight/*/*/c") or not is_tight
     return {
         finished = finished,
         tall_count = isa.compact and 0 or tall_count,
         heights = heights,
         has_twins = isa.lanes == 16 and catalog.has(twins_queries[format] or "*"),
-        has_dots = format ~= "turned" and not isa.compact and (catalog.has("gemm,conv_bwd_weight/*/*/c") or not is_tight),
+        has_dots = format ~= "turned" and not isa.compact and needs_dots,
     }
 end
