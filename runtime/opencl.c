@@ -211,8 +211,10 @@ static bool is_fragile(const km_device *device) {
 // ---- Memory
 
 static km_status allocate(km_device *device, size_t bytes, void **memory) {
-    cl_int result;
-    *memory = km_cl.clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
+    // NVIDIA's driver grants any size, and fails only at the buffer's first use.
+    cl_int result = CL_INVALID_BUFFER_SIZE;
+    if (bytes <= number(device->id, CL_DEVICE_GLOBAL_MEM_SIZE))
+        *memory = km_cl.clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes, NULL, &result);
     return km_cl_check(result, "allocate memory");
 }
 
