@@ -62,6 +62,7 @@ function(thorough_sweeps target)
 endfunction()
 
 thorough_sweeps(c)
+sweep(edges.activation.c "conv_fwd/*/FP32/c" --edges --rotate --isolate --with post=bias,lrelu:0.1,silu)
 sweep(edges.residual.c "conv_fwd,gemm/*/FP32,FP16,BF16/c/direct,pointwise,blocked" --edges --isolate --with post=bias,add,relu)
 if(KERNMILL_GPU_TESTS)
   thorough_sweeps(hip)
