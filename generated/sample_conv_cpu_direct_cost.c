@@ -49,7 +49,7 @@ static double turned_panel_cycles(const direct_plan *plan, int64_t rows) {
         sample_dense_product_cycles(engine, rows, dense_panel_columns(&run, last), terms, calls,
                                  false);
     // Vectors of the patch straddle lines, and may come from the L2 cache.
-    products = fmax(products, terms * (double)vectors * 2.6);
+    products = fmax(products, terms * (double)vectors * 2.1);
     cpu_sums sums = {0};
     direct_shape_run(plan, plan->patch.axes[2].tile, plan->patch.axes[WIDTH].tile, rows, &sums);
     const double finishing = plan->finishes

@@ -101,7 +101,7 @@ bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[]
         return false;
     conv_geometry *conv = &plan->conv;
     plan->out = sample_image_source(&plan->engine, conv, true);
-    plan->streams = sample_dense_streams(job) && job->tensors[1].bytes < job->tensors[0].bytes / 4;
+    plan->streams = dense_streams(job) && job->tensors[1].bytes < job->tensors[0].bytes / 4;
     int64_t first_tap[3] = {0};
     if (plan->fold.outputs == 1)
         sample_trim_taps(conv, first_tap);

@@ -195,6 +195,8 @@ INLINE void convert_picks(conversion how, const move *m, char *to, const char *f
         pick_vectors(how, m, 1, to, from, *inner, *outer);
     else if (LANES > 4 && loads == 2 && (LANES == 16 || bytes == 4))
         pick_vectors(how, m, 2, to, from, *inner, *outer);
+    else if (LANES == 16 && loads == 3 && bytes > how.per_word)
+        pick_vectors(how, m, 3, to, from, *inner, *outer);
     else
         pick_vectors(how, m, 0, to, from, *inner, *outer);
 }
@@ -243,30 +245,30 @@ INLINE void spread(conversion how, const move *m, char *to, const char *from, in
     }
 }
 
-#line 235 "targets/cpu/copy_loops.c.in"
+#line 237 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_picks(const move *m, char *to, const char *from, const box_axis *inner,
                               const box_axis *outer) {
     convert_picks((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, inner, outer);
 }
 
-#line 241 "targets/cpu/copy_loops.c.in"
+#line 243 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_spread(const move *m, char *to, const char *from, int count, int lanes) {
     spread((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, count, lanes);
 }
 
-#line 246 "targets/cpu/copy_loops.c.in"
+#line 248 "targets/cpu/copy_loops.c.in"
 static const move_loops fp32_to_float = {copy_runs,
                                        fp32_to_float_picks,
                                        fp32_to_float_spread};
 
-#line 251 "targets/cpu/copy_loops.c.in"
+#line 253 "targets/cpu/copy_loops.c.in"
 static const move_loops *loops_for(const word_coding *coding) {
     const km_type type = coding->type == KM_I8 ? KM_U8 : coding->type;
-#line 254 "targets/cpu/copy_loops.c.in"
+#line 256 "targets/cpu/copy_loops.c.in"
     if (type == KM_FP32 && coding->format == FLOAT_WORDS &&
         coding->per_word == 1)
         return &fp32_to_float;
-#line 258 "targets/cpu/copy_loops.c.in"
+#line 260 "targets/cpu/copy_loops.c.in"
     return NULL;
 }
 

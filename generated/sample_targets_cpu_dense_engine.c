@@ -243,12 +243,6 @@ bool sample_dense_writes_through(const km_job *job, const cpu_epilogue *e, int r
     return whole && (double)job->tensors[job->post_output].bytes > 2 * DENSE_LAST_CACHE;
 }
 
-bool sample_dense_streams(const km_job *job) {
-    return (double)job->tensors[0].bytes + (double)job->tensors[1].bytes +
-               (double)job->tensors[job->post_output].bytes >
-           DENSE_LAST_CACHE;
-}
-
 void sample_dense_queue(dense_queue *queue, const char *start, int64_t bytes, int64_t runs,
                      int64_t pitch) {
     if (pitch < bytes + DENSE_LINE) {

@@ -86,8 +86,15 @@ static inline bool dense_is_aligned(const void *address) {
 
 // ---- Fetching ahead
 
+static inline double dense_footprint(const km_job *job) {
+    return (double)(job->tensors[0].bytes + job->tensors[1].bytes +
+                    job->tensors[job->post_output].bytes);
+}
+
 // Whether a job's tensors are too large to stay in any cache.
-bool sample_dense_streams(const km_job *job);
+static inline bool dense_streams(const km_job *job) {
+    return dense_footprint(job) > DENSE_LAST_CACHE;
+}
 
 static inline void dense_empty(dense_queue *queue) {
     queue->next = queue->end = 0;

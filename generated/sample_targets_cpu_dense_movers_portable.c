@@ -72,17 +72,13 @@ static void group_singles(char *words, int64_t count, int64_t distance, word_for
     }
 }
 
-static void end_streaming(void) {
-    vf_end_streaming();
-}
-
 const dense_movers FOR_ISA(sample_movers) = {
     .copier = &FOR_FAMILY(sample_copier),
     .add = add_sums,
     .carry = carry_sums,
     .are_finite = are_finite,
     .group = group_singles,
-    .end_streaming = end_streaming,
+    .end_streaming = vf_end_streaming,
     .finisher = &FOR_FAMILY(sample_finisher),
 };
 #line 6 "targets/cpu/end.h.in"

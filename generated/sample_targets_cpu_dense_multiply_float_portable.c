@@ -164,7 +164,7 @@ INLINE void follow_chain(const dense_finish *f, tile_place at, tile_sums sums, t
 #line 100 "targets/cpu/dense/tile_stores.h.in"
 // How many rows make one vector of bytes.
 INLINE int rows_together(int vectors) {
-    return LANES == 16 && (FINISHED & BYTE_TYPES) && vectors <= 2 ? 4 / vectors : 1;
+    return LANES == 16 && (FINISHED & BYTE_TYPES) != 0 && vectors <= 2 ? 4 / vectors : 1;
 }
 
 // `f` is a copy, which the compiler knows that the stores leave alone.
@@ -472,8 +472,9 @@ static void multiply_tiles(const dense_product *p) {
         height = most, shorter = p->row_count % most;
         taller_rows = p->row_count - shorter;
     }
-    // Short sums of several panels go along the rows of their results, and others down them.
-    const bool along_rows = is_short && p->a_repeat == 0 && p->repeats > 1;
+    // Short sums go along the rows of their results, if all their panels stay in L1 meanwhile.
+    const bool along_rows = is_short && p->a_repeat == 0 && p->repeats > 1 &&
+                            p->repeats * p->term_count * p->columns <= 8 << 10;
     const int64_t together = is_short || taller_rows == p->row_count ? p->repeats : 1;
     for (; s.repeat < p->repeats; s.repeat = s.repeat_end) {
         s.repeat_end = s.repeat + together;
@@ -487,7 +488,7 @@ static void multiply_tiles(const dense_product *p) {
     }
 }
 
-#line 306 "targets/cpu/dense/multiply.c.in"
+#line 307 "targets/cpu/dense/multiply.c.in"
 const dense_products FOR_ISA(sample_products_float) = {
     multiply_tiles, NULL,
     NULL, FINISHED};

@@ -96,9 +96,7 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
     for (int64_t row = 0; row < (downward ? 1 : tile->rows); row++) {
         for (int64_t i = 0; i < tile->count;) {
             int64_t left = tile->count - i;
-            int vectors = !is_common || left < 2 * LANES ? 1
-                          : left < STRIP_VECTORS * LANES ? 2
-                                                         : STRIP_VECTORS;
+            int vectors = is_common && left >= STRIP_VECTORS * LANES ? STRIP_VECTORS : 1;
             int64_t repeats = downward || varies ? 1 : km_max((left / LANES) >> (vectors / 2), 1);
             strip s = {.from = sum_at(tile, row, i),
                        .to = pass->out.start + row * pass->out.row + i * element_bytes(type),
@@ -106,13 +104,13 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
                        .to_step = downward ? pass->out.row : vectors * LANES * element_bytes(type),
                        .rows = downward ? tile->rows : repeats,
                        .count = lanes_of(left)};
-#line 145 "targets/cpu/finish_tile.c.in"
+#line 143 "targets/cpu/finish_tile.c.in"
             if (vectors == 1) {
                 read_strip_operands(pass, row, i, 1, integer, &s);
-#line 152 "targets/cpu/finish_tile.c.in"
+#line 150 "targets/cpu/finish_tile.c.in"
                     store_strip(&s, &l, 1, type, integer);
             }
-#line 155 "targets/cpu/finish_tile.c.in"
+#line 153 "targets/cpu/finish_tile.c.in"
             i += repeats * vectors * LANES;
         }
     }
@@ -120,7 +118,7 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
 
 static void store_any_tile(const last_pass *pass, const cpu_tile *tile, bool integer) {
     const km_type type = pass->out.type;
-#line 168 "targets/cpu/finish_tile.c.in"
+#line 166 "targets/cpu/finish_tile.c.in"
     store_tile(pass, tile, type, false && integer, false);
 }
 
@@ -197,8 +195,7 @@ INLINE vu woven_results(const strip *s, const limits *l, int64_t row, km_type ty
     for (int j = 0; j < 32 / bits; j++) {
         const vf sum = vf_load(s->from + km_min(row + j, s->rows - 1) * s->from_step);
         const vf v = follow_chain(sum, s->bias[0], s->factor[0], l, false);
-        const vi code = type == KM_FP32   ? (vi)v
-                        : type == KM_BF16 ? bf16_from_vf(v)
+        const vi code = type == KM_BF16   ? bf16_from_vf(v)
                         : type == KM_FP16 ? fp16_from_vf(v)
                         : type == KM_U8
                             ? finish_bytes(sum, s->bias[0], s->factor[0], l, true) & 0xff
@@ -206,6 +203,19 @@ INLINE vu woven_results(const strip *s, const limits *l, int64_t row, km_type ty
         word |= (vu)code << (j * bits);
     }
     return word;
+}
+
+// A block of FP32 results stays in registers.
+INLINE void store_floats(char *to, int64_t pitch, const float *from, int rows, const strip *s,
+                         const limits *l) {
+    vf block[LANES];
+    UNROLL
+    for (int i = 0; i < LANES; i++, from += s->from_step) {
+        KEEP_POINTER(from);
+        block[i] =
+            finish_directly((i < rows ? vf_load(from) : vf_set(0)) + s->bias[0], l->low, l->high);
+    }
+    store_transposed(to, pitch, 4 * rows, block, s->count);
 }
 
 // For a usual chain with any operands along the runs. Narrowing first leaves less to transpose.
@@ -219,9 +229,14 @@ INLINE void store_columns(const last_pass *pass, const cpu_tile *tile, km_type t
         s.rows = tile->rows, s.count = lanes_of(tile->count - column);
         read_strip_operands(pass, 0, column, 1, integer, &s);
         for (int64_t row = 0; row < tile->rows; row += most) {
-            vu words[LANES];
             const int64_t rows = km_min(tile->rows - row, most);
             char *to = pass->out.start + column * run + row * bytes;
+            if (type == KM_FP32) {
+                fetch_runs(to + 2 * sizeof(vf) - 1, run, row + LANES < tile->rows ? s.count : 0);
+                store_floats(to, run, s.from + row * s.from_step, (int)rows, &s, &l);
+                continue;
+            }
+            vu words[LANES];
             fetch_runs(to + rows * bytes - 1, run, s.count);
             for (int64_t i = 0; i * 4 < rows * bytes; i++)
                 words[i] = woven_results(&s, &l, row + i * 4 / bytes, type);
@@ -240,11 +255,11 @@ static bool store_any_columns(const cpu_epilogue *e, void *const slots[], const 
         return false;
     const km_type type = e->out.type;
     const bool integer = e->integer_sums;
-#line 97 "targets/cpu/columns.h.in"
+#line 114 "targets/cpu/columns.h.in"
     return (void)type, (void)integer, false;
 }
 
-#line 202 "targets/cpu/finish_tile.c.in"
+#line 200 "targets/cpu/finish_tile.c.in"
 static void run_steps_alone(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     run_steps(e, slots, tile);
 }

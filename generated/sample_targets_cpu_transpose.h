@@ -5,7 +5,18 @@
 // Transposes matrices of 32-bit words in memory. Pitches are in bytes.
 #include "sample_targets_cpu_vector.h"
 
-#line 9 "targets/cpu/transpose.h.in"
+INLINE void store_transposed(char *to, int64_t pitch, int bytes, vf block[LANES], int columns) {
+    vf_transpose(block);
+    UNROLL
+    for (int i = 0; i < LANES; i++, to += pitch) {
+        KEEP_POINTER(to);
+        if (i >= columns)
+            break;
+        vf_store_bytes(to, block[i], bytes);
+    }
+}
+
+#line 20 "targets/cpu/transpose.h.in"
 // One block at most, whose rows on either side may end within a word.
 #define transpose_part FOR_FAMILY(sample_transpose_part)
 void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,

@@ -33,14 +33,7 @@ INLINE void transpose_block(char *to, int64_t to_pitch, int to_bytes, const char
         KEEP_POINTER(from);
         block[i] = i < rows ? vf_load_bytes(from, from_bytes) : vf_set(0);
     }
-    vf_transpose(block);
-    UNROLL
-    for (int i = 0; i < LANES; i++, to += to_pitch) {
-        KEEP_POINTER(to);
-        if (4 * i >= from_bytes)
-            break;
-        vf_store_bytes(to, block[i], to_bytes);
-    }
+    store_transposed(to, to_pitch, to_bytes, block, (from_bytes + 3) / 4);
 }
 
 void transpose_part(char *to, int64_t to_pitch, int to_bytes, const char *from, int64_t from_pitch,
