@@ -89,7 +89,9 @@ conform() {
 }
 
 test_conversions() {
-    conform stores gfx1100 sm_89 sm_90
+    conform stores gfx1100 sm_89
+    # On sm_90 those products also suit wgmma, which is not emulated.
+    emulate sm_90 "$BINARY_FOLDER/tests/conformance/test_stores" hip '*' fp8_products
     [[ ! ${KERNMILL_FULL:-} ]] || conform stores gfx90a gfx942 gfx950 gfx1030 gfx1201 sm_80
 }
 
