@@ -8,28 +8,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#line 6 "targets/cpu/dispatch.h.in"
-#include "sample_targets_cpu_isa.h"
-
-#line 18 "targets/cpu/dispatch.h.in"
-extern const cpu_finisher sample_finisher_portable;
-#line 18 "targets/cpu/dispatch.h.in"
-extern const cpu_finisher sample_finisher_avx2;
-
-#line 23 "targets/cpu/dispatch.h.in"
-static const cpu_finisher *const finisher[CPU_LEVEL_COUNT] = {
-#line 25 "targets/cpu/dispatch.h.in"
-#if 1
-    [CPU_PORTABLE] = &sample_finisher_portable,
-#endif
-#line 25 "targets/cpu/dispatch.h.in"
-#if defined(__x86_64__)
-    [CPU_AVX2] = &sample_finisher_avx2,
-#endif
-#line 29 "targets/cpu/dispatch.h.in"
-};
-
-#line 11 "targets/cpu/epilogue.c.in"
+#line 14 "targets/cpu/epilogue.c.in"
 static cpu_operand operand_of(const km_job *job, int slot, const char *axes) {
     cpu_operand operand = {.slot = slot};
     if (slot < 0)
@@ -141,49 +120,4 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner) {
 
 double sample_cpu_epilogue_cost(const cpu_epilogue *e) {
     return e->is_direct ? 2 : e->is_usual ? 8 : 8 + 4.0 * e->step_count;
-}
-
-int sample_cpu_deferrable_steps(const km_job *job) {
-    int first = 0;
-    take(job, &first, "bias");
-    for (int i = first; i < job->post_count; i++)
-        if (job->post[i].tensor >= 0)
-            return 0;
-    const km_tensor *out = &job->tensors[job->post_output];
-    return out->type == KM_FP32 && cpu_is_dense(out) ? job->post_count - first : 0;
-}
-
-enum { DEFERRED_RUN = 2048, WIDEST_VECTOR = 16 };
-
-typedef struct deferred_steps {
-    cpu_tile_pass *run;
-    int64_t count;
-    cpu_epilogue e;
-} deferred_steps;
-
-static void run_deferred(const void *arguments, void *const slots[], int64_t begin, int64_t end,
-                         void *scratch) {
-    const deferred_steps *d = arguments;
-    float *out = slots[d->e.out.slot];
-    const int64_t stop = km_min(end * DEFERRED_RUN, d->count), rest = stop % WIDEST_VECTOR;
-    for (int64_t at = begin * DEFERRED_RUN; at < stop; at += DEFERRED_RUN)
-        d->run(&d->e, slots,
-               &(cpu_tile){out + at, .rows = 1, .count = km_min(stop - rest - at, DEFERRED_RUN)});
-    // Steps read whole vectors, which the end of the output may not have.
-    memcpy(scratch, out + stop - rest, (size_t)rest * sizeof(float));
-    d->run(&d->e, slots, &(cpu_tile){scratch, .rows = 1, .count = rest});
-    memcpy(out + stop - rest, scratch, (size_t)rest * sizeof(float));
-}
-
-void sample_cpu_defer_steps(const km_job *job, const cpu_isa *isa, int count, km_steps *steps) {
-    deferred_steps d = {finisher[isa->level]->run_steps, .count = 1};
-    sample_cpu_epilogue(job, NULL, false, &d.e);
-    memmove(d.e.steps, d.e.steps + d.e.step_count - count, (size_t)count * sizeof *d.e.steps);
-    d.e.step_count = count;
-    for (int axis = 0; axis < KM_MAX_RANK; axis++)
-        d.count *= d.e.extents[axis];
-    km_add_cpu_step(steps,
-                    &(km_cpu_step){run_deferred, &d, sizeof d, km_ceil_div(d.count, DEFERRED_RUN),
-                                   WIDEST_VECTOR * sizeof(float),
-                                   cpu_deferred_microseconds(d.count, count)});
 }

@@ -6,7 +6,6 @@
 #include <math.h>
 
 #include "kernmill_op.h"
-#include "sample_targets_cpu_isa.h"
 
 // A tensor as the epilogue walks it: element strides along the kernel's own axes.
 typedef struct cpu_operand {
@@ -85,16 +84,6 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner);
 
 // Roughly what finishing one vector costs, in FMA instructions.
 double sample_cpu_epilogue_cost(const cpu_epilogue *e);
-
-// How many of the last steps could instead pass over the whole output once it is stored: all but a
-// bias, if they have no operands and the output is dense FP32.
-int sample_cpu_deferrable_steps(const km_job *job);
-// Adds that pass, for the last `count` steps.
-void sample_cpu_defer_steps(const km_job *job, const cpu_isa *isa, int count, km_steps *steps);
-
-static inline double cpu_deferred_microseconds(int64_t outputs, int count) {
-    return 7e-5 * (double)outputs * count;
-}
 
 static inline bool cpu_is_dense(const km_tensor *tensor) {
     int64_t stride = 1;
