@@ -35,18 +35,17 @@ return function(isa, format)
         local list, most = {}, math.min(isa.registers * 3 // 4 // vectors, 8)
         for rows = 1, most do
             local is_busy = rows * vectors >= 8 and (rows % 2 == 0 or has_odd_heights)
-            local is_near_tall = tall_count > 1 and not isa.compact and rows + tall_count >= most
+            local is_near_tall = tall_count > 1 and rows + tall_count >= most
             list[#list + 1] = (is_roomy or is_busy or is_near_tall or rows * vectors == 4 and rows > 1) and rows or nil
         end
         heights[vectors] = list
     end
     local twins_queries = { turned = "conv_bwd_weight,gemm/*/I8,U8/c", float = "*/*/FP*/c" }
-    local needs_dots = catalog.has("gemm,conv_bwd_weight/*/*/c") or not is_tight
     return {
         finished = finished,
         tall_count = isa.compact and 0 or tall_count,
         heights = heights,
         has_twins = isa.lanes == 16 and catalog.has(twins_queries[format] or "*"),
-        has_dots = format ~= "turned" and not isa.compact and needs_dots,
+        has_dots = format ~= "turned" and not isa.compact and require("targets.cpu.dense.has_dots"),
     }
 end
