@@ -109,11 +109,18 @@ for count = 1, 9 do -- pairs or taps in registers
     table.insert(dot_edges, ("g=16 c=1 k=1 in=2x%d filter=1x%d"):format(3 * count - 1 - count % 2, count))
 end
 
+local column_edges = {
+    "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
+    "n=2 g=70 c=1 k=1 in=3x6x7 filter=1x2x3 dilation=1x2x3 pad=1x2x4", -- several walks in a row
+    "g=64 c=1 k=1 in=5x21 filter=3x3 stride=3x4 dilation=1x2",
+    "g=1100 c=1 k=1 in=70 filter=3 pad=2:0", -- two slabs, and several boxes in a row
+}
+
 ---@param folder string
 ---@param variant table what sets it apart
 ---@return Variant
 local function narrow(folder, variant)
-    variant.ops, variant.targets = { "conv_fwd", "conv_bwd_data", "conv_bwd_weight" }, { "c" }
+    variant.ops, variant.targets = variant.ops or { "conv_fwd", "conv_bwd_data", "conv_bwd_weight" }, { "c" }
     variant.source, variant.entry = ("ops/conv/cpu/narrow/%s/plan.c"):format(folder), variant.name
     return variant
 end
@@ -137,6 +144,14 @@ return {
         types = { "BF16", "I8", "U8" },
         knobs = { "wide", "kilobytes" },
         edges = dot_edges,
+    }),
+    narrow("column", {
+        name = "column",
+        summary = "depthwise 3x3 with channels last: each column's three inputs are one dot product's word",
+        ops = { "conv_fwd", "conv_bwd_data" },
+        types = { "BF16", "I8", "U8" },
+        layouts = "NWGC,NHWGC,NDHWGC",
+        edges = column_edges,
     }),
     narrow("shuffle", {
         name = "shuffle",
