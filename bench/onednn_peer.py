@@ -29,7 +29,19 @@ TYPES = {"FP16": 1, "BF16": 2, "FP32": 3, "I32": 4, "I8": 5, "U8": 6, "FP8": 10}
 SRC, DST, WEIGHTS, BIAS, DIFF = 1, 17, 33, 41, 128
 CPU, IN_ORDER, ANY_FORMAT, DIRECT, INFERENCE, TRAINING = 1, 1, 1, 1, 96, 64
 QUERY_IMPLEMENTATION, QUERY_ARGUMENT, UNIMPLEMENTED = 8, 255, 3
-ELEMENTWISE = {"relu": 0x20, "tanh": 0x21, "scale": 0x26, "linear": 0x26, "clamp": 0x2E}
+# Each has its constants where the step has none of its own.
+ELEMENTWISE = {
+    "relu": (0x20,),
+    "lrelu": (0x20,),
+    "tanh": (0x21,),
+    "scale": (0x26,),
+    "linear": (0x26,),
+    "sigmoid": (0x29,),
+    "silu": (0x2C, 1),
+    "clamp": (0x2E,),
+    "gelu": (0x31,),
+    "hardswish": (0x34, 1 / 6, 0.5),
+}
 FIRST_REDUCTION = 0x2FFF2
 REDUCTIONS = ["max", "min", "sum", "mul", "mean"] + [
     f"norm_lp{power}_{join}" for power in ("", "_power_p") for join in ("max", "sum")
@@ -176,11 +188,12 @@ class OneDnn:
         steps = self.make("post_ops", "create")
         for step in case.post[case.post[:1] == ["bias"] :]:
             kind, *constants = step.split(":")
-            alpha, beta = (c_float(float(value)) for value in [*constants, "0", "0"][:2])
             if kind == "add":
                 self.call("post_ops_append_sum", steps, c_float(1), 0, 0)
             elif kind in ELEMENTWISE:
-                self.call("post_ops_append_eltwise", steps, ELEMENTWISE[kind], alpha, beta)
+                code, *fixed = ELEMENTWISE[kind]
+                alpha, beta = map(c_float, [*map(float, constants), *fixed, 0, 0][:2])
+                self.call("post_ops_append_eltwise", steps, code, alpha, beta)
             else:
                 raise UnsupportedError(f"post={step}")
         attributes = self.make("primitive_attr", "create")
