@@ -63,6 +63,7 @@ endfunction()
 
 thorough_sweeps(c)
 sweep(edges.activation.c "conv_fwd/*/FP32/c" --edges --rotate --isolate --with post=bias,silu,lrelu:0.1)
+sweep(edges.clamped.c "conv_fwd/*/FP32/c" --edges --with post=bias,clamp:-1:3)
 sweep(edges.cheap_activation.c "conv_fwd,gemm/*/*/c" --edges --rotate --data nonfinite --with post=bias,hardswish,scale:2)
 sweep(edges.residual.c "conv_fwd,gemm/*/FP32,FP16,BF16/c" --edges --isolate --with post=bias,add,lrelu:-0.5,relu)
 sweep(edges.rescaling.c "conv_fwd,gemm/*/I8,U8/c" --edges --rotate --isolate --with post=bias,mul@channel,add,relu,scale:0.5)
