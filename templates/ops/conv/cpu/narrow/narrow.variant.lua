@@ -82,7 +82,7 @@ local planar_edges = {
     "c=7 k=2 in=5x40 filter=2x3 stride=1x2 pad=1", -- words of bytes from a pitch of 14, and of 2 with channels first
     "g=2 c=2 k=3 in=4x37 filter=2x4 stride=1x2 pad=1", -- full words of BF16
     "c=530 k=2 in=3x9 filter=2x2", -- and a sum of them in parts
-    "g=2 c=1 k=2 in=33 filter=1 stride=2", -- the channels of all groups are woven together
+    "g=2 c=1 k=1 in=33 filter=1 stride=2", -- the channels of all groups are woven together
     "n=4 g=7 c=3 k=3 in=136 filter=1", -- rows that run on, and end inside a vector
 }
 for _, tile in ipairs(tiles.planar({ registers = 32 }, false)) do
