@@ -12,6 +12,7 @@ end
 ---@field tall_count integer how many of each width's tallest tiles store from registers
 ---@field heights integer[][] those that have a function, by width; each serves the heights below it too
 ---@field has_twins boolean
+---@field is_roomy boolean whether tall tiles have more ways to store
 ---@field has_dots boolean
 
 ---@param isa Isa
@@ -46,6 +47,7 @@ return function(isa, format)
         tall_count = isa.compact and 0 or tall_count,
         heights = heights,
         has_twins = isa.lanes == 16 and catalog.has(twins_queries[format] or "*"),
+        is_roomy = is_roomy,
         has_dots = format ~= "turned" and not isa.compact and require("targets.cpu.dense.has_dots"),
     }
 end
