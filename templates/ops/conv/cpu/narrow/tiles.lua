@@ -42,6 +42,12 @@ function tiles.gathered(isa)
     return isa.lanes // 2 + (isa.lanes < 16 and 2 or 0)
 end
 
+---The fewest pairs of outputs in a tile of the dot kernel.
+---@return integer
+function tiles.fewest_pairs()
+    return require("targets.cpu.is_tight") and 6 or 4
+end
+
 ---Winograd tiles that have two points each in registers.
 ---@param isa { name: string?, registers: integer }
 ---@return integer
