@@ -60,7 +60,7 @@ return {
             "n=2 g=2 c=5 k=17 in=7 filter=1",
             "c=513 k=65 in=7x14 filter=1",
             "n=3 c=33 k=3 in=2x3x5 filter=1",
-            "n=2 g=2 c=5 k=17 in=3x8x71 filter=1 stride=2x3x2", -- backward data is spread
+            "n=2 g=2 c=5 k=17 in=3x8x71 filter=1 stride=2x3x2", -- backward data is scattered
         },
     },
 }
