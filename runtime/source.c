@@ -1,5 +1,5 @@
 // Joins a plan's kernels into one file. Each was written to stand alone, so each is kept from
-// seeing the macros and the file-scope names of the others.
+// seeing the file-scope names of those before it, and any macro that it would not define alike.
 #include <stdio.h>
 #include <string.h>
 
@@ -37,35 +37,37 @@ static km_span next_token(const char **cursor) {
     return (km_span){start, (size_t)(end - start)};
 }
 
-// A set of names, each with a space on both sides.
-static bool has_name(const km_text *names, km_span name) {
+// Adds to a set of names, each with a space on both sides. False where it was there already.
+static bool add_name(km_text *names, km_span name) {
     char spaced[128];
     snprintf(spaced, sizeof spaced, " %.*s ", KM_SPAN(name));
-    return strstr(km_text_string(names), spaced);
+    bool is_new = !strstr(km_text_string(names), spaced);
+    km_text_print(names, "%s", is_new ? spaced : "");
+    return is_new;
 }
 
-static void add_name(km_text *names, km_span name) {
-    if (name.size > 0 && !has_name(names, name))
-        km_text_print(names, " %.*s ", KM_SPAN(name));
-}
-
-static void find_macros(const char *source, km_text *macros) {
-    for (km_span token; (token = next_token(&source)).size;) {
-        const char *directive = token.at + 1;
-        if (token.at[0] == '#' && km_span_is(next_token(&directive), "define"))
-            add_name(macros, next_token(&directive));
-    }
+// Whether the text defines a macro otherwise than by `directive`, which may be empty.
+static bool defines_otherwise(const char *text, km_span name, km_span directive) {
+    char start[128];
+    snprintf(start, sizeof start, "#define %.*s", KM_SPAN(name));
+    for (const char *at = text; (at = strstr(at, start)); at++)
+        if (!is_word_letter(at[strlen(start)]) &&
+            (!directive.size || strncmp(at, directive.at, directive.size) != 0))
+            return true;
+    return false;
 }
 
 // A declared name comes just before one of a few marks, outside all brackets or within an enum.
-static void find_file_scope_names(const char *source, const km_text *macros, km_text *names) {
+static void find_file_scope_names(const char *source, km_text *names) {
+    const char *const start = source;
     int depth = 0;
     bool in_enum = false, in_value = false;
     for (km_span before = {0}, token; (token = next_token(&source)).size; before = token) {
         char mark = token.at[0];
         bool declares = (depth == 0 || (depth == 1 && in_enum)) && !in_value &&
                         strchr("([{=,;}", mark) && before.size && is_word_letter(before.at[0]);
-        if (declares && strncmp(before.at, "__", 2) != 0 && !has_name(macros, before) &&
+        if (declares && strncmp(before.at, "__", 2) != 0 &&
+            !defines_otherwise(start, before, (km_span){0}) &&
             km_choice_index("struct,union,enum,_Static_assert,_Pragma", before) < 0)
             add_name(names, before);
         if (depth == 0 || (depth == 1 && in_enum))
@@ -76,34 +78,43 @@ static void find_file_scope_names(const char *source, const km_text *macros, km_
     }
 }
 
-// Writes `before NAME after` for each name.
-static void print_each(km_text *file, const km_text *names, const char *before, const char *after) {
-    for (km_span rest = km_span_of(names->data), name; km_next_word(&rest, &name);)
-        km_text_print(file, "%s%.*s%s\n", before, KM_SPAN(name), after);
+// A macro may stay if the source first mentions it to define it alike, under no condition.
+static void forget_macros(km_text *file, const char *source) {
+    km_text seen = {0};
+    int depth = 0;
+    for (km_span token; (token = next_token(&source)).size;) {
+        const char *rest = token.at + (token.at[0] == '#');
+        km_span word = next_token(&rest);
+        bool defines = token.at[0] == '#' && km_span_is(word, "define") && depth == 0;
+        if (token.at[0] == '#') {
+            depth += (strncmp(word.at, "if", 2) == 0) - km_span_is(word, "endif");
+            word = next_token(&rest);
+        }
+        for (; word.size && word.at < source; word = next_token(&rest), defines = false) {
+            if (is_word_letter(word.at[0]) && add_name(&seen, word) &&
+                defines_otherwise(km_text_string(file), word, defines ? token : (km_span){0}))
+                km_text_print(file, "#undef %.*s\n", KM_SPAN(word));
+        }
+    }
+    file->failed |= seen.failed;
+    km_text_free(&seen);
 }
 
+// OpenCL has no namespaces, so there a later kernel's names get its number.
 static void add_isolated(km_text *file, const char *source, int number, km_target target) {
-    km_text macros = {0}, names = {0};
-    find_macros(source, &macros);
+    km_text names = {0};
     km_text_print(file, "// ---- Kernel %d\n", number);
-    if (target == KM_HIP) {
-        // The compiler's own headers may have defined some of the macros.
-        print_each(file, &macros, "#pragma push_macro(\"", "\")");
+    forget_macros(file, source);
+    if (target == KM_OPENCL && number > 1)
+        find_file_scope_names(source, &names);
+    for (km_span rest = km_span_of(names.data), name; km_next_word(&rest, &name);)
+        km_text_print(file, "#define %.*s %.*s_%d\n", KM_SPAN(name), KM_SPAN(name), number);
+    if (target == KM_HIP)
         km_text_print(file, "namespace kernel_%d {\n%s\n}\n", number, source);
-        print_each(file, &macros, "#undef ", "");
-        print_each(file, &macros, "#pragma pop_macro(\"", "\")");
-    } else {
-        if (number > 1)
-            find_file_scope_names(source, &macros, &names);
-        for (km_span rest = km_span_of(names.data), name; km_next_word(&rest, &name);)
-            km_text_print(file, "#define %.*s %.*s_%d\n", KM_SPAN(name), KM_SPAN(name), number);
+    else
         km_text_print(file, "%s\n", source);
-        print_each(file, &macros, "#undef ", "");
-        print_each(file, &names, "#undef ", "");
-    }
-    file->failed |= macros.failed || names.failed;
+    file->failed |= names.failed;
     km_text_free(&names);
-    km_text_free(&macros);
 }
 
 km_status km_plan_source(const km_plan *plan, char **source) {
