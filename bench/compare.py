@@ -85,7 +85,8 @@ class Comparison:
         self.peer_name = arguments.peer or MAIN_PEERS[target]
         self.alternating = target == "c" and self.peer_name != "none"
         main = "pytorch" if self.peer_name == "pytorch" else MAIN_PEERS[target]
-        self.floors = Floors(functools.partial(self.open, main), Figures(arguments.floors))
+        yardstick = functools.partial(self.open, main)
+        self.floors = Floors(yardstick, self.ours, Figures(arguments.floors))
         earlier = read_results(arguments.reuse) if arguments.reuse else []
         self.earlier = {(r.instance.rsplit("/", 1)[0], r.problem): r for r in earlier}
 

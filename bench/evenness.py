@@ -134,7 +134,8 @@ def main() -> int:
     ours = Kernmill(arguments, ["--ms", "0.3", *options])
     yardstick = functools.partial(open_peer, MAIN_PEERS[target], arguments.threads, 10)
     figures = Figures(arguments.floors)
-    ranking = Ranking(ours, Floors(yardstick, figures), figures, arguments.workloads, target == "c")
+    floors = Floors(yardstick, ours, figures)
+    ranking = Ranking(ours, floors, figures, arguments.workloads, target == "c")
     problems = unlisted.lines(op, arguments.count, arguments.seed, ranking.on_cpu)
     lines = [line for line in problems if re.search(arguments.only, line)]
     rows = ours.bench_lines(arguments.query, lines, "--rotate", "--seed", str(arguments.seed))

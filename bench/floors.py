@@ -1,4 +1,4 @@
-"""The least time that a case could take, from what the target's main peer can do."""
+"""The least time that a case could take, from what its device is seen to do."""
 
 import json
 import math
@@ -6,16 +6,17 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
 
-from cases import TYPE_BYTES, Case, Yardstick
+from cases import Case, Yardstick
+from ours import Kernmill
 from peers import attempt
 
 # The type whose peak rate stands for one that the peer's hardware or library lacks.
 STAND_INS = {
     "c": {"FP16": "FP32", "FP8": "BF16", "FP8_FNUZ": "BF16", "I8": "U8"},
     "hip": {"FP8_FNUZ": "FP16", "U8": "I8"},
-    "opencl": dict.fromkeys(TYPE_BYTES, "FP32"),
+    "opencl": {"FP8": "FP16", "FP8_FNUZ": "FP16", "U8": "I8"},
 }
-PEAK_SIZES = {"c": 1024, "hip": 8192, "opencl": 2048}
+PEAK_SIZES = {"c": 1024, "hip": 8192, "opencl": 4096}
 
 
 class Figures(dict[str, float]):
@@ -39,11 +40,12 @@ class Figures(dict[str, float]):
 class Floors:
     """Each rate is measured when it is first needed."""
 
-    def __init__(self, yardstick: Callable[[], Yardstick], rates: Figures) -> None:
-        self.yardstick, self.rates = yardstick, rates
+    def __init__(self, yardstick: Callable[[], Yardstick], ours: Kernmill, rates: Figures) -> None:
+        self.yardstick, self.ours, self.rates = yardstick, ours, rates
 
     def operations_per_microsecond(self, case: Case) -> float:
-        """The rate of a large product in the same type."""
+        """The rate of a large product in the same type. A GPU's peer may lack the type, or leave
+        the matrix units idle, so there kernmill's own product counts too."""
         type_name = STAND_INS[case.target].get(case.type, case.type)
         math_key = " math=tf32" * ("math" in case.keys)
 
@@ -54,7 +56,11 @@ class Floors:
             product = Case("", "", "gemm", "MK_NK_MN", type_name, case.target, problem, 0, 1e9)
             with ExitStack() as cleanup:
                 timer = attempt(self.yardstick(), product, cleanup)
-                return 2 * size**3 / min(timer(), timer())
+                times = [timer(), timer()]
+            if case.target != "c":
+                rows = self.ours.bench(product.name, problem, "--specialize", "shape", "--ms", "20")
+                times += [float(row["us"]) for row in rows]
+            return 2 * size**3 / min((t for t in times if not math.isnan(t)), default=math.nan)
 
         return self.rates.find(f"operations/us {type_name}{math_key}", measure)
 
