@@ -62,8 +62,7 @@ static bool runs_right(const sweep *run, const trial *current, candidate *entry)
     const stage *place = &run->place;
     const km_plan_info *info = km_plan_describe(entry->plan);
     verdict *outcome = &entry->outcome;
-    if (info->packed_bytes && !run->chosen->unpacked &&
-        (run->chosen->pack || km_device_describe(place->device)->target == KM_C))
+    if (info->packed_bytes && run->chosen->plan.will_pack)
         succeeds(outcome, pack_staged(place, entry->plan));
     for (int i = 0; i < info->tensor_count; i++)
         if (info->tensors[i].role == KM_OUTPUT)
@@ -84,10 +83,11 @@ static double time_batch(batch work, int repeats, verdict *outcome) {
     return median(times, (size_t)repeats) / work.runs;
 }
 
-// New threads may share one core for a while, so a process's first slow time is tried again.
+// A slow time is tried again: the host may have stalled, and a process's new threads may share one
+// core for a while.
 static double probe_time(const sweep *run, candidate *entry) {
     double plausible = 4 * km_plan_describe(entry->plan)->estimated_microseconds + 100;
-    double patience = run->book->passed == 0 && !on_gpu(run) ? 100e3 : 0, time;
+    double patience = run->book->passed == 0 && !on_gpu(run) ? 100e3 : 3e3, time;
     do {
         time = time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome);
         patience -= time;

@@ -173,12 +173,16 @@ void parse_options(int command, int argc, char **argv, options *chosen) {
     km_tuning *tuning = NULL;
     if (chosen->tuning_file)
         require(km_tuning_read(chosen->tuning_file, &tuning));
+    km_target target = KM_C; // each command reports a bad query itself
+    if (chosen->query)
+        km_query_target(chosen->catalog, chosen->query, &target);
+    bool packs = command != RUN && !chosen->unpacked && (chosen->pack || target == KM_C);
     chosen->plan = (km_plan_options){.specialize = (km_specialize)chosen->specialize,
                                      .cap_workspace = chosen->workspace >= 0,
                                      .max_workspace_bytes = (size_t)chosen->workspace,
                                      .tuning = tuning,
                                      .aligned_only = command & RUNNERS && !chosen->misalign,
-                                     .will_pack = command != RUN && !chosen->unpacked,
+                                     .will_pack = packs,
                                      .knobs = chosen->knobs};
 }
 

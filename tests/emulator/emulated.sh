@@ -71,6 +71,15 @@ test_general_copies() {
     check sm_80 'conv_bwd_*/NGCHW/U8/hip/general' n=2 g=2 c=37 k=21 in=9x8 filter=3 stride=2 pad=1 zero=3 --knobs $knobs
 }
 
+# Nor would they slice the window, or read the input from a copy.
+test_halo_slices_and_copies() {
+    need_kernels 'conv_fwd/NGCDHW/FP16/hip/halo'
+    check sm_80 conv_fwd/NGCDHW/FP16/hip/halo n=2 g=2 c=11 k=5 in=7x6x9 filter=4x3x3 dilation=2x1x1 pad=2x1x1 --data nonfinite \
+        --knobs merge:1,fold:1,slice:16,k:5,packs:1,wm:4,wn:1,n:1,z:2,y:6,x:10,strip:2,mode:0,view:24
+    check sm_80 conv_bwd_weight/NGCHW/U8/hip/halo n=2 g=2 c=11 k=9 in=13x15 filter=7x5 dilation=2x1 pad=3 zero=3 \
+        --knobs merge:1,fold:1,slice:16,k:16,packs:1,wm:2,wn:1,n:1,z:1,y:7,x:17,strip:1,mode:34,view:24
+}
+
 # A NaN makes a tile start again without the matrix unit.
 test_depthwise_bands() {
     need_kernels conv_fwd/NGCHW/FP8/hip/depthwise
@@ -78,7 +87,7 @@ test_depthwise_bands() {
     for data in "" "--data nonfinite"; do
         # shellcheck disable=SC2086 # data holds several words
         check sm_90 conv_fwd,conv_bwd_data/NGCHW/FP8/hip/depthwise n=3 g=37 c=1 k=1 in=13x14 filter=5 pad=2 $data \
-            --knobs lanes:1,d:1,h:1,w:4,rolled:0,spread:0,across:2,spots:56,staged:2,splits:0,resident:8,matrix:1 >log
+            --knobs lanes:1,d:1,h:1,w:4,rolled:0,spread:0,across:2,spots:56,staged:1,splits:0,resident:8,matrix:1 >log
         expect_text "2 passed" log
     done
 }

@@ -149,9 +149,9 @@ static const struct {
     {"cp.async.commit_group", 80, close_copies},
     {"cp.async.wait_group", 80, await_copies},
     {"griddepcontrol.", 90, nothing},
+    {"prefetch.global.L2", 0, nothing},
     {"shfl.sync.bfly.", 0, ptx_shuffle},
-    {"ldmatrix.sync.aligned.m8n8.", 75, ptx_move_matrices},
-    {"stmatrix.sync.aligned.m8n8.", 90, ptx_move_matrices},
+    {"ldmatrix.sync.aligned.m8n8.", 75, ptx_load_matrices},
     {"mma.sync.aligned.", 80, ptx_mma},
 };
 

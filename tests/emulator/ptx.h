@@ -23,7 +23,7 @@ struct ptx {
 };
 
 // ptx_wave.c: the instructions that a warp runs together.
-ptx_step ptx_mma, ptx_move_matrices, ptx_shuffle;
+ptx_step ptx_mma, ptx_load_matrices, ptx_shuffle;
 // Fills in `matrix` from the opcode; false if it is no form that is known here.
 bool ptx_parse_mma(ptx *instruction);
 

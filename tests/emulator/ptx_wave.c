@@ -84,29 +84,26 @@ void ptx_mma(const ptx *instruction, uint64_t v[]) {
 
 // Lane 8 * j + r names row r of matrix j. Word j of lane l holds two neighbours of row l / 4, or
 // with .trans, of column l / 4.
-static void move_matrices(const void *what, void *const lanes[]) {
+static void load_matrices(const void *what, void *const lanes[]) {
     const ptx *instruction = what;
     require_whole_wave(lanes, instruction->opcode);
-    bool store = instruction->opcode[0] == 's', turned = strstr(instruction->opcode, ".trans");
+    bool turned = strstr(instruction->opcode, ".trans");
     int matrices = instruction->count - 1;
     for (int j = 0; j < matrices; j++)
         for (int r = 0; r < 8; r++) {
             const uint64_t *naming = lanes[8 * j + r];
-            uint16_t *row = shared_at((uint32_t)naming[store ? 0 : matrices]);
-            shared_check(row, 16, store);
+            const uint16_t *row = shared_at((uint32_t)naming[matrices]);
+            shared_check(row, 16, false);
             for (int c = 0; c < 8; c++) {
                 int major = turned ? c : r, minor = turned ? r : c, shift = minor % 2 * 16;
-                uint64_t *word = (uint64_t *)lanes[4 * major + minor / 2] + j + store;
-                if (store)
-                    row[c] = (uint16_t)(*word >> shift);
-                else
-                    *word = (shift ? *word : 0) | (uint64_t)row[c] << shift;
+                uint64_t *word = (uint64_t *)lanes[4 * major + minor / 2] + j;
+                *word = (shift ? *word : 0) | (uint64_t)row[c] << shift;
             }
         }
 }
 
-void ptx_move_matrices(const ptx *instruction, uint64_t v[]) {
-    wave_meet(move_matrices, instruction, v);
+void ptx_load_matrices(const ptx *instruction, uint64_t v[]) {
+    wave_meet(load_matrices, instruction, v);
 }
 
 // The operands are destination, value, the bits that differ in the other lane's number, clamp and

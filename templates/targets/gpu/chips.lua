@@ -13,45 +13,6 @@
 ---@field buffer_flags? integer the last word of an AMD buffer descriptor that checks byte offsets
 ---@field dot4? 1|2 AMD's dot product of four bytes: of signed ones only, or of either kind
 
----@param name string
----@param arch string
----@param buffer_flags integer
----@param dot4 1|2
----@return Chip
-local function amd(name, arch, buffer_flags, dot4)
-    local cdna = arch:find("^gfx9") -- on RDNA, HIP counts a pair of compute units as one
-    return {
-        name = name,
-        target = "hip",
-        vendor = "AMD",
-        arch = arch,
-        dialect = "amd",
-        wave = cdna and 64 or 32,
-        registers = 256,
-        unit_registers = 131072,
-        fma = cdna and 64 or 128,
-        buffer_flags = buffer_flags,
-        dot4 = dot4,
-    }
-end
-
----@param target "hip"|"opencl"
----@param dialect string
----@return Chip
-local function nvidia(target, dialect)
-    return {
-        name = "nvidia",
-        target = target,
-        vendor = "NVIDIA",
-        arch = "sm_",
-        dialect = dialect,
-        wave = 32,
-        registers = 255,
-        unit_registers = 65536,
-        fma = 128,
-    }
-end
-
 ---@param target "hip"|"opencl"
 ---@param dialect string
 ---@param registers integer
@@ -66,6 +27,28 @@ local function plain(target, dialect, registers)
         unit_registers = 65536,
         fma = 64,
     }
+end
+
+---@param name string
+---@param arch string
+---@param buffer_flags integer
+---@param dot4 1|2
+---@return Chip
+local function amd(name, arch, buffer_flags, dot4)
+    local chip = plain("hip", "amd", 256)
+    local cdna = arch:find("^gfx9") -- on RDNA, HIP counts a pair of compute units as one
+    chip.name, chip.vendor, chip.arch, chip.buffer_flags, chip.dot4 = name, "AMD", arch, buffer_flags, dot4
+    chip.wave, chip.fma, chip.unit_registers = cdna and 64 or 32, cdna and 64 or 128, 131072
+    return chip
+end
+
+---@param target "hip"|"opencl"
+---@param dialect string
+---@return Chip
+local function nvidia(target, dialect)
+    local chip = plain(target, dialect, 255)
+    chip.name, chip.vendor, chip.arch, chip.wave, chip.fma = "nvidia", "NVIDIA", "sm_", 32, 128
+    return chip
 end
 
 ---@type Chip[]

@@ -1,6 +1,5 @@
 -- The product that runs every job, on any GPU.
 local edges = require("ops.gemm.gpu.edges")
-local shape = require("ops.gemm.gpu.general.shapes")[1]
 
 return edges.for_each_kind({
     name = "general",
@@ -9,4 +8,4 @@ return edges.for_each_kind({
     source = "ops/gemm/gpu/general/offer.c",
     entry = "general_product",
     knobs = require("ops.gemm.gpu.general.knobs"),
-}, shape.m, shape.n, shape.depth // 2)
+}, 64, 64, 32)
