@@ -156,6 +156,9 @@ static const char *const conv_direct_edges[] = {
     "n=2 g=3 c=20 k=24 in=7x9 filter=7x7 stride=2",
     "c=3 k=5 in=19x20 filter=2x9 stride=9",
     "n=2 g=2 c=5 k=3 in=6x47 filter=2x3 stride=3 pad=1 post=bias",
+    "n=2 c=70 k=1 in=9x20 filter=3x2 stride=2 pad=1",
+    "c=2 k=37 in=7x11 filter=3x3 stride=2 pad=1",
+    "c=1 k=20 in=1700 filter=3",
     "n=0 c=2 k=3 in=4x4 filter=3",
     "c=0 k=3 in=4x4 filter=3",
     NULL};

@@ -21,6 +21,11 @@ static bool method_applies(const direct_plan *plan) {
                plan->word_chunks <= DENSE_CARRY_PERIOD;
     if (plan->method == DIRECT_PATCH)
         return true;
+    if (plan->method == DIRECT_DOTS) {
+        const int64_t lanes = plan->engine.isa->lanes, words = direct_run_bytes(plan) / DENSE_WORD;
+        return DENSE_HAS_DOTS && plan->engine.multiply && conv->k <= km_min(words, lanes - 1) &&
+               3 * words >= lanes && plan->taps * km_ceil_div(words, lanes) <= DENSE_CHUNK;
+    }
     const double most_share = plan->words >= 16 ? 0.97 : 0.6;
     return plan->words >= 4 && plan->taps * plan->word_chunks <= DENSE_CARRY_PERIOD &&
            sample_direct_live_share(conv) < most_share;
@@ -28,15 +33,25 @@ static bool method_applies(const direct_plan *plan) {
 
 static void offer_parts(const km_job *job, km_offers *offers, direct_draft *draft, int knobs[]) {
     const direct_plan *plan = &draft->plan;
+    const bool is_whole = knobs[DIRECT_BUNDLE] > 1 || knobs[DIRECT_FOLD] > 1;
+    const int64_t most = is_whole ? 1 : km_ceil_div(plan->conv.k, plan->engine.isa->lanes);
     EACH_CUT(knobs[DIRECT_PARTS],
-             dense_even_parts(job, plan->bundles * plan->patch.tile_count, plan->panels.count)) {
+             dense_even_parts(job, plan->bundles * plan->patch.tile_count, most)) {
         sample_direct_apply(job, knobs, draft);
         const double time = sample_dense_microseconds(&plan->engine, sample_direct_cycles(job, plan));
         const double packing =
             sample_dense_packing_time(job, &plan->engine, sample_direct_packing_cycles(plan),
                                    (double)plan->weight_bytes, packing_items(plan));
-        km_offer(offers, sample_cpu_parallel_time(job, time, direct_items(plan)) + packing, knobs);
+        const bool shares = conv_shares_weights(&plan->conv, plan->patch.tile_count);
+        const double sharing =
+            sample_dense_sharing_time(job, &plan->engine, shares * (double)plan->weight_bytes);
+        km_offer(offers, sample_cpu_parallel_time(job, time, direct_items(plan)) + packing + sharing,
+                 knobs);
     }
+}
+
+static bool fits_one_panel(const direct_plan *plan) {
+    return sample_dense_panels(&plan->engine, plan->conv.k, 1).count == 1;
 }
 
 static void offer_tile(const km_job *job, km_offers *offers, direct_draft *draft, int pixels) {
@@ -48,7 +63,7 @@ static void offer_tile(const km_job *job, km_offers *offers, direct_draft *draft
     const int64_t outputs = direct_tile_pixels(plan) * tile_volume(plan->woven);
     knobs[DIRECT_BUNDLE] = (int)sample_patch_bundle(job, conv, km_max(plan->channels, conv->k),
                                                  outputs, plan->patch.tile_count);
-    if (knobs[DIRECT_BUNDLE] > 1 && plan->panels.count == 1)
+    if (knobs[DIRECT_BUNDLE] > 1 && fits_one_panel(plan))
         offer_parts(job, offers, draft, knobs);
 }
 
@@ -59,8 +74,8 @@ static bool gains_by_large_tiles(const direct_plan *plan) {
         return true;
     if (plan->method == DIRECT_TAPS)
         return sample_direct_live_share(&plan->conv) < 0.3 && plan->scratch_bytes < 2 << 20;
-    return (plan->finishes || plan->conv.k < 8) && plan->panels.count == 1 &&
-           plan->words * plan->taps <= 64;
+    return (plan->finishes || plan->conv.k < 8) && fits_one_panel(plan) &&
+           direct_run_bytes(plan) / DENSE_WORD * plan->taps <= 64;
 }
 
 // Tiles are the threads' equal shares, halved again and again.

@@ -39,7 +39,7 @@ double sample_direct_packing_cycles(const direct_plan *plan) {
 
 static double turned_panel_cycles(const direct_plan *plan, int64_t rows) {
     const dense_engine *engine = &plan->engine;
-    const dense_panels run = sample_dense_panels(&plan->engine, direct_run_pixels(plan));
+    const dense_panels run = sample_dense_panels(&plan->engine, direct_run_pixels(plan), 1);
     const double terms = (double)(plan->words * plan->taps);
     const double phases = (double)tile_volume(plan->phases);
     const double calls = phases * (double)plan->word_chunks;
@@ -49,7 +49,7 @@ static double turned_panel_cycles(const direct_plan *plan, int64_t rows) {
         sample_dense_product_cycles(engine, rows, dense_panel_columns(&run, last), terms, calls,
                                  false);
     // Vectors of the patch straddle lines, and may come from the L2 cache.
-    products = fmax(products, terms * (double)vectors * 2.1);
+    products = fmax(products, terms * (double)vectors * (plan->patch.image.is_planar ? 2.1 : 2.8));
     cpu_sums sums = {0};
     direct_shape_run(plan, plan->patch.axes[2].tile, plan->patch.axes[WIDTH].tile, rows, &sums);
     const double finishing = plan->finishes
@@ -87,12 +87,15 @@ static double panel_cycles(const direct_plan *plan, int64_t panel) {
     if (plan->method == DIRECT_TAPS) {
         rows = (int64_t)ceil((double)rows * sample_direct_live_share(&plan->conv));
         passes = (double)plan->taps;
-        listing = (phases > 1 ? 330 : 220) + 2.3 * (double)rows +
+        listing = (phases > 1 ? 400 : 250) + 2.3 * (double)rows +
                   0.57 * groups * (double)(rows * km_ceil_div(columns, engine->isa->lanes));
     }
-    const double products = sample_dense_product_cycles(
-        engine, rows, columns, terms, passes * (double)plan->word_chunks * (0.33 + 0.65 / groups),
-        plan->has_twins);
+    const double calls = passes * (double)plan->word_chunks * (0.33 + 0.65 / groups);
+    const double products =
+        direct_takes_dots(plan)
+            ? sample_dense_dots_cycles(engine, rows, columns, terms,
+                                    direct_run_bytes(plan) / DENSE_WORD, passes)
+            : sample_dense_product_cycles(engine, rows, columns, terms, calls, plan->has_twins);
     // Stores to tightly packed sums straddle lines.
     const bool are_tight = (plan->sum_pitch | plan->sum_group) % engine->isa->lanes != 0;
     const double per_pass = 36 / groups + (are_tight ? 0.8 * (double)rows : 0);
@@ -126,10 +129,12 @@ double sample_direct_cycles(const km_job *job, const direct_plan *plan) {
     if (conv->out.c > 1 && tiles > 1 && conv->n * plan->bundles < job->device->units)
         arithmetic += DENSE_SEAM_CYCLES * (double)conv->k;
     if (conv->out.c <= 1 && plan->parts > 1)
-        arithmetic += DENSE_SEAM_CYCLES * out / (double)piece;
-    // The patch and the sums should leave the cache room for a chunk of weights.
-    if (plan->scratch_bytes > 600 << 10)
-        arithmetic *= 1.1;
+        arithmetic += DENSE_SEAM_CYCLES * out / (double)piece * (piece % DENSE_LINE ? 1 : 0.3);
+    // The patch and the sums should leave the cache room for a chunk of weights, and for the lines
+    // of the output that later groups complete.
+    const bool revisits =
+        plan->bundles > 1 && conv_groups_are_inner(conv) && piece < 4 * (int64_t)DENSE_LINE;
+    arithmetic *= sample_dense_crowding((double)plan->scratch_bytes + (revisits ? out / tiles : 0));
     double staging = bundles * tiles * (double)plan->parts *
                      sample_patch_cycles(&plan->engine, &plan->patch, plan->channels);
     staging += sample_dense_memory_cycles(in, footprint);

@@ -31,14 +31,6 @@ static void overlap_last_words(const word_copy *packed) {
                             (plan)->cycles[2].starts}),                                            \
                3)
 
-// Gives the index of the tap, among all, that is `step` on from the first of its phase.
-static int64_t find_tap(const direct_plan *plan, const int64_t first[3], const int64_t step[3],
-                        int64_t tap[3]) {
-    for (int i = 0; i < 3; i++)
-        tap[i] = first[i] + step[i] * plan->cycles[i].period;
-    return (tap[0] * plan->conv.taps[1] + tap[1]) * plan->conv.taps[2] + tap[2];
-}
-
 // Each phase's taps, for each word of a chunk. DIRECT_TAPS has just the words.
 static void list_terms(const direct_plan *plan, dense_term *all) {
     const int twins = plan->has_twins;
@@ -52,7 +44,7 @@ static void list_terms(const direct_plan *plan, dense_term *all) {
         dense_term *terms = all + taps.start * plan->chunk_words;
         EACH_INDEX(step, taps.count, 3) {
             int64_t tap[3];
-            const int64_t weights = find_tap(plan, first, step, tap) * plan->tap_bytes;
+            const int64_t weights = direct_find_tap(plan, first, step, tap) * plan->tap_bytes;
             const int64_t inputs = sample_patch_offset(&plan->patch, tap);
             for (int64_t word = 0; word < plan->chunk_words; word++) {
                 const int64_t early =
@@ -75,7 +67,7 @@ static void correct_panel(const direct_plan *plan, word_copy packed) {
         bool adds = false;
         EACH_INDEX(step, taps.count, 3) {
             int64_t tap[3];
-            const int64_t index = find_tap(plan, first, step, tap);
+            const int64_t index = direct_find_tap(plan, first, step, tap);
             const bool is_alone = plan->method == DIRECT_TAPS;
             packed.to = panel + index * plan->tap_bytes;
             sample_dense_correct(&plan->engine, &packed,
@@ -89,7 +81,7 @@ static void correct_panel(const direct_plan *plan, word_copy packed) {
 // Once all the channels of a panel are packed.
 static void complete_panel(const direct_plan *plan, word_copy packed) {
     packed.depth = plan->conv.c;
-    if (plan->engine.inputs[0].zero)
+    if (direct_corrects(plan))
         correct_panel(plan, packed);
     for (int64_t tap = 0; plan->overlaps && tap < plan->taps; tap++, packed.to += plan->tap_bytes)
         overlap_last_words(&packed);
@@ -160,6 +152,7 @@ void sample_direct_pack(const void *arguments, void *const slots[], int64_t begi
         word_copy shape = {.to = (char *)slots[plan->packed_slot] + index * plan->panel_bytes,
                            .lines = 1,
                            .positions = dense_panel_columns(&plan->panels, panel),
+                           .to_position = plan->column_bytes,
                            .to_word = plan->word_bytes};
         const char *weights =
             (const char *)slots[filter->slot] + first * plan->engine.inputs[1].bytes;

@@ -80,7 +80,7 @@ static void cut_chunks(direct_draft *s) {
     const int64_t phase_taps = find_phases(plan);
     const int64_t taps = plan->method == DIRECT_TAPS ? 1 : phase_taps;
     plan->taps = conv_volume(plan->conv.taps);
-    plan->words = km_ceil_div(plan->conv.c, plan->engine.inputs[0].per_word);
+    plan->words = direct_takes_dots(plan) ? 1 : direct_run_bytes(plan) / DENSE_WORD;
     plan->chunk_words =
         dense_even_piece(plan->words, DENSE_CHUNK / (plan->method == DIRECT_TAPS ? 2 : taps));
     plan->has_twins = plan->method != DIRECT_TURNED && s->style != PATCH_PLANES &&
@@ -110,6 +110,9 @@ bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[]
     s->style = method == DIRECT_TURNED ? PATCH_LANES : patch_style_for(conv);
     if (plan->fold.outputs > 1)
         fold_outputs(s);
+    else if (direct_takes_dots(plan))
+        s->style = PATCH_PIXELS, plan->engine.multiply = plan->engine.products->dots,
+        plan->streams = false;
     else if (method != DIRECT_TAPS && can_join_taps(plan))
         join_taps(s);
     plan->channels = s->staged.c;
@@ -198,25 +201,37 @@ static void reserve_scratch(direct_plan *plan) {
     plan->scratch_bytes = bytes;
 }
 
+static void lay_out_weights(direct_plan *plan) {
+    plan->panels = sample_dense_panels(&plan->engine, plan->conv.k, plan->parts);
+    const int64_t row = (int64_t)plan->panels.width * DENSE_WORD;
+    const int64_t words = plan->words + direct_corrects(plan);
+    plan->word_bytes = plan->method == DIRECT_TAPS ? row : plan->taps * row;
+    plan->tap_bytes = plan->method == DIRECT_TAPS ? words * row : row;
+    plan->panel_bytes = words * plan->taps * row;
+    if (direct_takes_dots(plan)) {
+        plan->word_bytes = DENSE_WORD;
+        plan->tap_bytes = km_round_up(direct_run_bytes(plan), DENSE_LINE);
+        plan->column_bytes = plan->taps * plan->tap_bytes;
+        plan->panel_bytes = km_min(plan->conv.k, plan->panels.width) * plan->column_bytes;
+    }
+    plan->weight_bytes = plan->conv.g * plan->panels.count * plan->panel_bytes;
+}
+
 void sample_direct_apply(const km_job *job, const int knobs[], direct_draft *s) {
     direct_plan *plan = &s->plan;
     plan->bundle = knobs[DIRECT_BUNDLE];
     plan->bundles = km_ceil_div(plan->conv.g, plan->bundle);
     plan->parts = knobs[DIRECT_PARTS];
-    const patch_shape shape = {s->style,
-                               knobs[DIRECT_PIXELS],
-                               plan->channels,
-                               .groups = plan->bundle,
-                               .skips_padding = plan->method == DIRECT_TAPS,
-                               .width = s->window};
+    const int whole_vector = plan->engine.isa->lanes * plan->engine.inputs[0].per_word;
+    const patch_shape shape = {
+        s->style,
+        knobs[DIRECT_PIXELS],
+        km_round_up(plan->channels, direct_takes_dots(plan) ? whole_vector : 1),
+        .groups = plan->bundle,
+        .skips_padding = plan->method == DIRECT_TAPS,
+        .width = s->window};
     sample_patch_plan(&plan->engine, &s->staged, shape, &plan->patch);
-    plan->panels = sample_dense_panels(&plan->engine, plan->conv.k);
-    const int64_t row = (int64_t)plan->panels.width * DENSE_WORD;
-    const int64_t words = plan->words + (plan->engine.inputs[0].zero != 0);
-    plan->word_bytes = plan->method == DIRECT_TAPS ? row : plan->taps * row;
-    plan->tap_bytes = plan->method == DIRECT_TAPS ? words * row : row;
-    plan->panel_bytes = words * plan->taps * row;
-    plan->weight_bytes = plan->conv.g * plan->panels.count * plan->panel_bytes;
+    lay_out_weights(plan);
     choose_finish(job, plan);
     weave_phases(plan);
     (plan->method == DIRECT_TURNED ? lay_out_runs : lay_out_sums)(plan);

@@ -2,22 +2,26 @@
 #ifndef SAMPLE_CONV_CPU_DIRECT_ROWS_H
 #define SAMPLE_CONV_CPU_DIRECT_ROWS_H
 #line 1 "ops/conv/cpu/direct/rows.h.in"
-// DIRECT_PATCH and DIRECT_TAPS, whose products have outputs as their rows.
+// The methods whose products have outputs as their rows.
 #include <math.h>
 #include <string.h>
 
 #include "sample_conv_cpu_direct_worker.h"
 #include "sample_conv_cpu_terms.h"
 
+static dense_row row_step(const worker *w, int axis) {
+    const direct_plan *plan = w->plan;
+    return (dense_row){plan->patch.output_pitch[axis], w->pitch[axis] * plan->woven[axis],
+                       plan->epilogue.out.strides[axis] * plan->phases[axis] *
+                           plan->engine.result.bytes};
+}
+
 // Lists a box of one phase's outputs.
 static void list_rows(const worker *w, const int64_t count[AXES]) {
-    const direct_plan *plan = w->plan;
     dense_row *rows = w->rows;
     rows[0] = (dense_row){0};
     for (int64_t i = WIDTH, listed = 1; i >= 0; listed *= count[i--]) {
-        const int64_t out =
-            plan->epilogue.out.strides[i] * plan->phases[i] * plan->engine.result.bytes;
-        const dense_row step = {plan->patch.output_pitch[i], w->pitch[i] * plan->woven[i], out};
+        const dense_row step = row_step(w, (int)i);
         dense_row *next = rows + listed, moved = step;
         for (int64_t left = count[i]; left > 1; left--) {
             for (const dense_row *row = rows; row < rows + listed; row++)
@@ -48,7 +52,10 @@ static dense_product product_of(const worker *w, const int64_t count[AXES]) {
                            .c_repeat = plan->sum_group * DENSE_WORD,
                            .correction_repeat = weights,
                            .has_twins = plan->has_twins,
-                           .queue = w->queue};
+                           .queue = w->queue,
+                           .run_bytes = direct_takes_dots(plan) ? direct_run_bytes(plan) : 0,
+                           .b_column = plan->column_bytes,
+                           .zeros = dense_zeros(&plan->engine)};
 }
 
 // Points a product at some words of the weights, and has it fetch those that follow.
@@ -59,15 +66,47 @@ static void take_words(const worker *w, const char *weights, int64_t words,
     product->ahead_bytes = w->groups * words * w->plan->word_bytes;
 }
 
+// Listing many rows would take much of a short sum's time, so the product repeats a few steps of
+// the outermost axis. That leaves `count` smaller, and gives the rows that remain.
+static int repeat_rows(const worker *w, int64_t count[AXES], dense_product *product) {
+    enum { FEWEST_ROWS = 192 };
+    const int rows = product->row_count;
+    if (w->plan->bundle > 1 || rows < 4 * FEWEST_ROWS ||
+        w->plan->words * w->plan->taps > DENSE_CHUNK / 4)
+        return 0;
+    int axis = 0;
+    while (count[axis] == 1)
+        axis++;
+    const dense_row step = row_step(w, axis);
+    const int64_t inner = rows / count[axis];
+    count[axis] = km_ceil_div(FEWEST_ROWS, inner);
+    product->row_count = (int)(count[axis] * inner), product->repeats = rows / product->row_count;
+    product->a_repeat = count[axis] * step.a, product->c_repeat = count[axis] * step.c;
+    product->b_repeat = product->correction_repeat = 0;
+    w->finish->to_repeat = count[axis] * step.out;
+    w->finish->bias_repeat = w->finish->factor_repeat = 0;
+    return rows % product->row_count;
+}
+
+static void multiply_rest(const worker *w, dense_product product, int rows) {
+    product.a += product.repeats * product.a_repeat;
+    product.c += product.repeats * product.c_repeat;
+    if (product.finish)
+        w->finish->to += product.repeats * w->finish->to_repeat;
+    product.row_count = rows, product.repeats = 1;
+    w->plan->engine.multiply(&product);
+}
+
 static void sum_phase(worker *w) {
     const direct_plan *plan = w->plan;
+    dense_product product = product_of(w, w->count);
+    const int rest = repeat_rows(w, w->count, &product);
     if (memcmp(w->listed[0], w->count, sizeof w->count) != 0 ||
         memcmp(w->listed[1], w->pitch, sizeof w->pitch) != 0) {
         memcpy(w->listed[0], w->count, sizeof w->count);
         memcpy(w->listed[1], w->pitch, sizeof w->pitch);
         list_rows(w, w->count);
     }
-    dense_product product = product_of(w, w->count);
     const char *weights = panel_weights(w, 0);
     int64_t at[KM_MAX_RANK] = {0};
     place(w, 0, at);
@@ -86,6 +125,8 @@ static void sum_phase(worker *w) {
         product.adds = chunk > 0;
         end_sums(w, chunk + 1 == chunks, weights, at, &product);
         plan->engine.multiply(&product);
+        if (rest > 0)
+            multiply_rest(w, product, rest);
         if (chunks > DENSE_CARRY_PERIOD)
             sample_dense_carry(&plan->engine, (float *)(w->scratch + plan->sums_at),
                             (float *)(w->scratch + plan->total_at), plan->sum_count, chunk, chunks);
@@ -93,9 +134,11 @@ static void sum_phase(worker *w) {
 }
 
 // Adds a tap of the current phase to the outputs where it meets the image.
-static void add_tap(const worker *w, const int64_t tap[3]) {
+static void add_tap(const worker *w, const int64_t first[3], const int64_t step[3]) {
     const direct_plan *plan = w->plan;
     const conv_patch *patch = &plan->patch;
+    int64_t tap[3];
+    const int64_t index = direct_find_tap(plan, first, step, tap);
     image_box box = sample_patch_tap_box(patch, &w->tile, tap);
     memcpy(box.count, w->count, sizeof box.count);
     clipped_box part;
@@ -107,11 +150,10 @@ static void add_tap(const worker *w, const int64_t tap[3]) {
     list_rows(w, part.count);
     const char *inputs = w->scratch + sample_patch_offset(patch, tap) +
                          index_offset(part.skipped, patch->output_pitch, AXES);
-    const int64_t index = (tap[0] * plan->conv.taps[1] + tap[1]) * plan->conv.taps[2] + tap[2];
     const char *weights = panel_weights(w, 0) + index * plan->tap_bytes;
     product.terms = phase_terms(w), product.adds = true;
     product.correction =
-        plan->engine.inputs[0].zero ? weights + plan->words * plan->word_bytes : NULL;
+        dense_has_zero(&plan->engine) ? weights + plan->words * plan->word_bytes : NULL;
     for (int64_t word = 0; word < plan->words; word += product.term_count) {
         product.term_count = (int)km_min(plan->chunk_words, plan->words - word);
         product.a = inputs + word * patch->box.word_pitch;

@@ -10,6 +10,7 @@ typedef enum direct_method {
     DIRECT_PATCH,  // rows are outputs, lanes are channels, and padding is multiplied
     DIRECT_TURNED, // rows are channels and lanes are outputs: for channels first, or few channels
     DIRECT_TAPS,   // as the first, a tap at a time over the outputs where it misses the padding
+    DIRECT_DOTS,   // as the first with input channels in the lanes: for few outputs
     DIRECT_METHOD_COUNT,
 } direct_method;
 
@@ -31,7 +32,8 @@ typedef struct direct_fold {
 } direct_fold;
 
 // Packed weights are [group][panel][word][tap][width], with a last word for corrections if needed.
-// DIRECT_TAPS has the taps before the words. The terms of all phases follow.
+// DIRECT_TAPS has the taps before the words, and DIRECT_DOTS is [group][column][tap][word]. The
+// terms of all phases follow.
 typedef struct direct_plan {
     dense_engine engine;
     direct_method method;
@@ -46,7 +48,8 @@ typedef struct direct_plan {
     dense_panels panels;
     int64_t bundle, bundles; // of groups, which are staged and finished together
     int64_t parts;           // an item is one part of the panels of a bundle's tile
-    int64_t words, chunk_words, word_chunks, taps;
+    int64_t words, chunk_words, word_chunks, taps; // DIRECT_DOTS counts all of a tap's as one word
+    int64_t column_bytes;
     tap_cycle cycles[3];
     int64_t phases[AXES]; // those that have outputs
     int64_t woven[AXES];  // all of them where they are finished together, and else 1
@@ -62,6 +65,20 @@ typedef struct direct_plan {
     int packed_slot;
     int64_t rows_at, sums_at, total_at, scratch_bytes; // the patch is first
 } direct_plan;
+
+static inline bool direct_takes_dots(const direct_plan *plan) {
+    return DENSE_HAS_DOTS && plan->method == DIRECT_DOTS;
+}
+
+// Whether the packed weights have a word that cancels the input's stored zero.
+static inline bool direct_corrects(const direct_plan *plan) {
+    return dense_has_zero(&plan->engine) && !direct_takes_dots(plan);
+}
+
+// Of a tap, for one output.
+static inline int64_t direct_run_bytes(const direct_plan *plan) {
+    return km_ceil_div(plan->conv.c, plan->engine.inputs[0].per_word) * DENSE_WORD;
+}
 
 // Sets the axes of a tile's sums, given the outputs that are finished together.
 static inline void direct_shape_sums(const direct_plan *plan, const int64_t outputs[AXES],
@@ -105,11 +122,19 @@ static inline phase_taps direct_taps_from(const direct_plan *plan, const int64_t
     return taps;
 }
 
+// Gives the index of the tap, among all, that is `step` on from the first of its phase.
+static inline int64_t direct_find_tap(const direct_plan *plan, const int64_t first[3],
+                                      const int64_t step[3], int64_t tap[3]) {
+    for (int i = 0; i < 3; i++)
+        tap[i] = first[i] + step[i] * plan->cycles[i].period;
+    return conv_tap_index(&plan->conv, tap);
+}
+
 enum { DIRECT_PACKED_CHANNELS = 64, DIRECT_MOST_WOVEN = 64 };
 
 // Threads share a panel's channels, unless a last pass needs them all.
 static inline int64_t direct_packing_parts(const direct_plan *plan) {
-    return plan->engine.inputs[0].zero || plan->overlaps || plan->fold.outputs > 1
+    return direct_corrects(plan) || plan->overlaps || plan->fold.outputs > 1
                ? 1
                : km_max(km_ceil_div(plan->conv.c, DIRECT_PACKED_CHANNELS), 1);
 }

@@ -46,7 +46,7 @@ static void convolve_turned(worker *w) {
     for (int64_t k = 0; k < channels; k++)
         w->rows[k] = (dense_row){k * DENSE_WORD, k * plan->sum_pitch * DENSE_WORD, k * out};
     const int64_t width =
-        sample_dense_panels(&plan->engine, run.axes[2].count * w->count[WIDTH]).width;
+        sample_dense_panels(&plan->engine, run.axes[2].count * w->count[WIDTH], 1).width;
     dense_product product = {.rows = w->rows,
                              .terms = phase_terms(w),
                              .row_count = channels,

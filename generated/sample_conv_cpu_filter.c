@@ -24,11 +24,8 @@ void sample_filter_copy(const dense_engine *engine, const conv_geometry *conv, w
 }
 
 static bool has_inner_taps(const conv_geometry *conv) {
-    int64_t run = 1;
-    for (int i = 2; i >= 0; run *= conv->taps[i--])
-        if (conv->taps[i] > 1 && conv->filter.space[i] != run)
-            return false;
-    return run > 2 && run <= 128;
+    const int64_t taps = conv_volume(conv->taps);
+    return taps > 2 && taps <= 128 && conv_taps_run_on(conv, 0, 1);
 }
 
 int64_t sample_filter_scratch(const conv_geometry *conv, int64_t channels, int width) {

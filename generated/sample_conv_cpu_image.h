@@ -32,6 +32,18 @@ static inline int64_t tile_volume(const int64_t count[AXES]) {
     return count[0] * count[1] * count[2] * count[3];
 }
 
+static inline int64_t conv_tap_index(const conv_geometry *conv, const int64_t tap[3]) {
+    return (tap[0] * conv->taps[1] + tap[1]) * conv->taps[2] + tap[2];
+}
+
+// Whether the filter's taps lie `pitch` apart, from the last axis up to `first`.
+static inline bool conv_taps_run_on(const conv_geometry *conv, int first, int64_t pitch) {
+    for (int i = 2; i >= first; pitch *= conv->taps[i--])
+        if (conv->taps[i] > 1 && conv->filter.space[i] != pitch)
+            return false;
+    return true;
+}
+
 // A tensor to stage. Strides count elements.
 typedef struct image_source {
     int slot;

@@ -17,6 +17,11 @@ static inline bool conv_groups_are_inner(const conv_geometry *conv) {
     return conv->out.g < km_max(conv->out.space[1], conv->out.space[2]);
 }
 
+// Whether threads take different tiles of the same groups.
+static inline bool conv_shares_weights(const conv_geometry *conv, int64_t tiles) {
+    return tiles > 1 && (conv->g == 1 || conv_groups_are_inner(conv));
+}
+
 static inline conv_item conv_item_at(int64_t index, int64_t groups, int64_t tiles, int64_t parts,
                                      bool groups_inner) {
     int64_t part = dense_digit(&index, parts);

@@ -56,6 +56,26 @@ static bool has_same_padding(const conv_tile *a, const conv_tile *b) {
     return same;
 }
 
+// Long rows of pixels leave only short gaps between them.
+static void clear_padding(const conv_patch *patch, const image_box *box, bool is_spread, char *to) {
+    clipped_box part;
+    char *done = to;
+    if (!is_spread && box->word_pitch == DENSE_WORD && box->pitch[WIDTH] % DENSE_WORD == 0 &&
+        box->pitch[2] >= 1024 && sample_box_clip(&patch->image, box, &part)) {
+        const int64_t planes = box->group_pitch < box->pitch[2] ? 0 : box->more_groups;
+        for (int64_t group = 0; group <= planes; group++) {
+            char *start =
+                to + group * box->group_pitch + index_offset(part.skipped, box->pitch, AXES);
+            EACH_INDEX(line, part.count, WIDTH) {
+                char *row = start + index_offset(line, box->pitch, WIDTH);
+                memset(done, patch->image.coding.zero, (size_t)(row - done));
+                done = row + part.count[WIDTH] * box->pitch[WIDTH];
+            }
+        }
+    }
+    memset(done, patch->image.coding.zero, (size_t)(to + patch->bytes - done));
+}
+
 void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, const char *from,
                      const conv_tile *tile, int64_t channels, int64_t groups,
                      patch_buffer *buffer) {
@@ -73,7 +93,7 @@ void sample_patch_stage(const dense_engine *engine, const conv_patch *patch, con
     const bool is_spread = tile_volume(copies) > 1;
     if (!patch->skips_padding && !has_same_padding(tile, &buffer->padded) &&
         (is_spread || !sample_box_is_inside(&patch->image, &box)))
-        memset(to, patch->image.coding.zero, (size_t)patch->bytes);
+        clear_padding(patch, &box, is_spread, to);
     buffer->padded = *tile;
     EACH_INDEX(tap, copies, AXES) {
         for (int i = 0; i < AXES; i++) {

@@ -13,6 +13,11 @@ typedef struct conv_image {
     int64_t n, g, c, space[3];
 } conv_image;
 
+// What divides this divides the distance between any two pixels.
+static inline int64_t conv_pixel_strides(const conv_image *image) {
+    return image->n | image->space[0] | image->space[1] | image->space[2];
+}
+
 static inline bool conv_has_adjacent_channels(const conv_image *image, int64_t channels) {
     return image->c == 1 || (image->c == 0 && channels <= 1);
 }

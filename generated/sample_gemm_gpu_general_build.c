@@ -65,6 +65,6 @@ void sample_general_product_build(const km_job *job, const int k[], km_steps *st
     sample_add_general(job, c.p, k, partials, steps);
     // Matrices of any size share one binary for the total, whichever variant multiplies them.
     bool mends = is_pieced(job) && has_wgmma(&c) && takes_any_size(job, &c.p);
-    sample_gpu_add_partials(
-        job, steps, (gpu_partials){partials, k[SPLITS], NULL, mends ? sample_add_direct_sum : NULL});
+    sample_gpu_add_partials(job, steps,
+                         (gpu_partials){partials, k[SPLITS], 0, mends ? sample_add_direct_sum : NULL});
 }

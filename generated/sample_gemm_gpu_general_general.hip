@@ -133,6 +133,7 @@ KM_FN index_t own_item(const km_args *args) {
 
 KM_FN void kernel_body(const km_args *args, KM_LOCAL u8 *shared) {
     work w = find_work(args, own_item(args));
+    expect_tile(args, &w, TILE_M, TILE_N, KM_THREAD, KM_THREADS);
     a_copier a;
     b_copier b;
     KM_EACH(i, A_OWN_ACROSS)

@@ -4,16 +4,16 @@
 
 context sample_general_context(const km_job *job, product p, bool copies) {
     context c = {job, sample_gpu_chip(job), .p = p};
-    c.matrix = sample_gpu_matrix(job, &c.chip);
+    c.matrix = sample_gpu_matrix(job, job->type, UNCUT_ROWS);
     sample_plan_operands(job, &c.p, copies, &c.a, &c.b);
     c.walks = sample_product_walks(&c.p);
     c.bytes = gpu_bytes(job->type);
     c.modest = (c.p.uniform && !c.p.is_matrix) || !job->device->is_gpu;
     c.result_run = sample_result_run(job, &c.p, &c.walks.d_row);
     c.longest_sum = sample_gpu_longest_sum(job, &c.matrix);
-    c.room = sample_workspace_room(job) - sample_repack_bytes(&c.a.copy, &c.b.copy);
+    c.room = gpu_workspace_room(job) - sample_repack_bytes(&c.a.copy, &c.b.copy);
     c.repack_microseconds = sample_repack_microseconds(job, &c.a.copy, &c.b.copy);
-    c.memory_microseconds = stream_microseconds(job, sample_tensor_bytes(job));
+    c.memory_microseconds = stream_microseconds(job, gpu_tensor_bytes(job));
     return c;
 }
 

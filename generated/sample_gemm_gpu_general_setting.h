@@ -9,7 +9,6 @@
 
 enum { TILE_M, TILE_N, TILE_K, WAVES_M, WAVES_N, STAGES, COPIES, SPLITS, KNOBS };
 
-#line 9 "ops/gemm/gpu/general/setting.h.in"
 // The tile that serves any device and job.
 enum { PLAIN_M = 64, PLAIN_N = 64, PLAIN_DEPTH = 64 };
 
@@ -42,6 +41,7 @@ typedef struct footprint {
 
 context sample_general_context(const km_job *job, product p, bool copies);
 footprint sample_general_footprint(const context *c, const int k[]);
+double sample_general_microseconds(const context *c, const int k[], const footprint *f);
 
 static inline tiling tiling_of(const int k[]) {
     return (tiling){k[TILE_M], k[TILE_N], k[TILE_K], k[SPLITS]};

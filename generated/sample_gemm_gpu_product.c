@@ -22,14 +22,11 @@ static void describe_axis(product *p, const conv_geometry *conv, int i) {
         p->first[i] = conv->pad[i];
         p->rows.step[i] = 1;
         p->terms.step[i] = -dilation * period / stride;
+        product_phases own = {km_min(stride, conv->out_size[i]), stride, dilation,
+                              .period = period};
+        own.taps = conv->taps[i], own.b = conv->filter.space[i], own.d = conv->out.space[i];
         if (stride > 1 || p->uniform)
-            p->phases[i] = (product_phases){km_min(stride, conv->out_size[i]),
-                                            stride,
-                                            dilation,
-                                            conv->taps[i],
-                                            period,
-                                            conv->filter.space[i],
-                                            conv->out.space[i]};
+            p->phases[i] = own;
     }
     p->rows.count[i] = km_ceil_div(conv->out_size[i], phases);
     p->terms.count[i] = km_ceil_div(conv->taps[i], period);
@@ -67,9 +64,9 @@ product sample_conv_product(const km_job *job, conv_geometry conv) {
     return p;
 }
 
-#line 96 "ops/gemm/gpu/product.c.in"
+#line 93 "ops/gemm/gpu/product.c.in"
 product sample_product(const km_job *job, const km_tensor *result) {
-#line 98 "ops/gemm/gpu/product.c.in"
+#line 95 "ops/gemm/gpu/product.c.in"
     if (strcmp(job->op->name, "gemm") != 0) {
         km_job with_result;
         if (result != &job->tensors[job->post_output]) {
@@ -79,9 +76,9 @@ product sample_product(const km_job *job, const km_tensor *result) {
         }
         return sample_conv_product(job, sample_conv_geometry(job));
     }
-#line 108 "ops/gemm/gpu/product.c.in"
+#line 105 "ops/gemm/gpu/product.c.in"
     product p = {.is_matrix = true, .uniform = !job->aligned && !job->specialize};
-#line 112 "ops/gemm/gpu/product.c.in"
+#line 109 "ops/gemm/gpu/product.c.in"
     return p;
 }
 

@@ -63,8 +63,7 @@ product sample_product(const km_job *job, const km_tensor *result);
 product sample_conv_product(const km_job *job, conv_geometry conv);
 #line 61 "ops/gemm/gpu/product.h.in"
 product_reach sample_product_reach(const product *p, int axis);
-// Where the kernel must test a row's digit against row_limit, the outputs in one unit of it; else
-// 0.
+// The outputs in one unit of a row's digit, if the kernel must test it against row_limit; else 0.
 int64_t sample_product_limited_step(const product *p, int digit);
 
 static inline int64_t side_count(const product_side *side) {

@@ -16,9 +16,8 @@ static int64_t repack_count(const repack_axes *axes) {
     return count;
 }
 
-// Keeps the axes in the order of their strides in the source. In the copy they run on from
-// `stride`.
-static void add_lines(repack_axes *lines, const product_walk *walk, int64_t stride) {
+// Keeps the axes in the order of their strides in the source.
+void sample_add_lines(repack_axes *lines, const product_walk *walk, int64_t stride) {
     for (int i = 0; i < walk->length; stride *= walk->digits[i++].count) {
         int at = lines->rank++;
         for (; at > 0 && lines->from[at - 1] < walk->digits[i].stride; at--) {
@@ -40,7 +39,7 @@ static repack plan_lines(int slot, int bytes, const product_walk *along,
         copy.along.from[copy.along.rank++] = along->digits[i].stride;
     }
     for (int64_t i = 0, stride = copy.pitch; i < count; stride *= walk_count(outer[i++])) {
-        add_lines(&copy.lines, outer[i], stride);
+        sample_add_lines(&copy.lines, outer[i], stride);
         *outer[i] = single_walk(walk_count(outer[i]), stride);
     }
     return copy;
@@ -86,9 +85,9 @@ static bool packs(const km_job *job, const repack *a, const repack *b) {
 double sample_repack_microseconds(const km_job *job, const repack *a, const repack *b) {
     double bytes = sample_repack_bytes(a, b);
     bool grows = km_max(a->bytes, b->bytes) > gpu_bytes(job->type);
-    if (bytes == 0)
+    if (bytes == 0 || (gpu_packs_ahead(job) && packs(job, a, b)))
         return 0;
-    return 1 + gpu_queue_microseconds(job) + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
+    return 1.5 + gpu_queue_microseconds(job) + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
 }
 
 static bool turns(const repack *copy) {

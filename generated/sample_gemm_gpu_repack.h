@@ -32,6 +32,8 @@ repack sample_plan_repack(int slot, int bytes, const product_walk *along, produc
                        int count);
 // Puts the channels of `a` innermost, padded to a multiple of `unit`, and points `p` at the copy.
 repack sample_repack_image(product *p, int bytes, int64_t unit);
+// Adds more axes of lines, which in the copy run on from `stride`.
+void sample_add_lines(repack_axes *lines, const product_walk *walk, int64_t stride);
 
 // These take the copies of a and b.
 double sample_repack_bytes(const repack *a, const repack *b);

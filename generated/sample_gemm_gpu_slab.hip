@@ -26,9 +26,11 @@ KM_FN u32 slab_spot(u32 row, u32 column) {
     return D_IS_TURNED ? slab_index(column, row) : slab_index(row, column);
 }
 
-// A thread's own index, and a constant one for a line and place that share no bit with its own.
-// Kept apart like this, most of the constant ends up inside the instruction.
-#define IN_SLAB(own, more) (slab + ((own) ^ ((more)&31)) + ((more) & ~31u))
+// Joins a thread's own place to a constant one, of a line and an offset that share no bit with its
+// own. Kept apart like this, all but the exchanged bits of the constant end up in the instruction.
+#define JOINED(base, own, more, exchanged)                                                         \
+    ((base) + ((own) ^ ((more) & (exchanged))) + ((more) & ~(exchanged)))
+#define IN_SLAB(own, more) JOINED(slab, own, more, 31u)
 
 // Puts up to four sums that are neighbours down a column, or else along a row.
 KM_FN void put_in_slab(KM_LOCAL sum_t *slab, u32 own, u32 row, u32 column, bool down,
@@ -50,23 +52,23 @@ KM_FN void put_in_slab(KM_LOCAL sum_t *slab, u32 own, u32 row, u32 column, bool 
 KM_FN index_t row_in_result(const km_args *args, const work *w, index_t row, index_t end) {
     place p = d_row_place(args, w->fewer, KM_MIN(row, D_WEAVE * ROWS));
     bool exists = row < KM_MIN(end, D_WEAVE * ROWS);
-#line 52 "ops/gemm/gpu/slab.gpu.in"
+#line 54 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS0_IS_LIMITED
     exists &= p.at[0] + w->phase[0] < AXIS0_LIMIT;
 #endif
-#line 52 "ops/gemm/gpu/slab.gpu.in"
+#line 54 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS1_IS_LIMITED
     exists &= p.at[1] + w->phase[1] < AXIS1_LIMIT;
 #endif
-#line 52 "ops/gemm/gpu/slab.gpu.in"
+#line 54 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS2_IS_LIMITED
     exists &= p.at[2] + w->phase[2] < AXIS2_LIMIT;
 #endif
-#line 52 "ops/gemm/gpu/slab.gpu.in"
+#line 54 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS3_IS_LIMITED
     exists &= p.at[3] + w->phase[3] < AXIS3_LIMIT;
 #endif
-#line 56 "ops/gemm/gpu/slab.gpu.in"
+#line 58 "ops/gemm/gpu/slab.gpu.in"
     return exists ? p.offset : -1;
 }
 
@@ -78,6 +80,30 @@ KM_FN index_t column_in_result(const km_args *args, index_t column, index_t end)
 typedef struct patch {
     index_t row, column, row_end, column_end;
 } patch;
+
+// The offset into d of a place within a patch, or -1.
+KM_FN index_t place_in_result(const km_args *args, const work *w, patch p, u32 row, u32 column) {
+    index_t down = row_in_result(args, w, p.row + row, p.row_end);
+    index_t over = column_in_result(args, p.column + column, p.column_end);
+    return (down | over) >= 0 ? w->group * D_GROUP + w->d + down + over : -1;
+}
+
+// A tile's post operand travels while its products run.
+KM_FN void expect_tile(const km_args *args, const work *w, int rows, int columns, u32 thread,
+                       u32 threads) {
+    const int apart = 64 / OUT_BYTES, lanes = KM_CEIL_DIV(D_IS_TURNED ? rows : columns, apart);
+    if (!HAS_FULL_OPERAND || IS_SPLIT || D_WEAVE > 1)
+        return;
+    patch p = {w->row, w->column, ROWS, COLUMNS};
+#pragma unroll 1
+    for (u32 i = thread; i < lanes * (D_IS_TURNED ? columns : rows); i += threads) {
+        u32 line = i / lanes, along = i % lanes * apart;
+        index_t at =
+            place_in_result(args, w, p, D_IS_TURNED ? along : line, D_IS_TURNED ? line : along);
+        if (at >= 0)
+            km_expect_run(at);
+    }
+}
 
 typedef struct outgoing {
     u32 words[8];

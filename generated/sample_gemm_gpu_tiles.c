@@ -4,37 +4,11 @@ extern const char sample_gemm_gpu_tiles_text[];
 #line 1 "ops/gemm/gpu/tiles.c.in"
 #include "sample_gemm_gpu_tiles.h"
 
-#include <math.h>
-
 #include "sample_targets_gpu_output.h"
-
-enum { LEAST_ROOM = 64000000 };
 
 int64_t sample_tile_count(const product *p, const tiling *tiles) {
     return km_ceil_div(side_count(&p->rows), tiles->rows) *
            km_ceil_div(p->columns, tiles->columns) * p->groups * product_phase_count(p);
-}
-
-bool sample_has_channel_operand(const km_job *job) {
-    for (int i = 0; i < job->post_count; i++)
-        if (job->post[i].operand == KM_BIAS_OPERAND || job->post[i].operand == KM_CHANNEL_OPERAND)
-            return true;
-    return false;
-}
-
-double sample_tensor_bytes(const km_job *job) {
-    double bytes = 0;
-    for (int i = 0; i < job->tensor_count; i++) {
-        const km_tensor *tensor = &job->tensors[i];
-        bytes += fmin((double)tensor->bytes,
-                      (double)tensor->elements * (double)km_type_size(tensor->type));
-    }
-    return bytes;
-}
-
-double sample_workspace_room(const km_job *job) {
-    return fmin((double)job->max_workspace_bytes, fmax(3 * sample_tensor_bytes(job), LEAST_ROOM)) -
-           1024;
 }
 
 int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double room) {
@@ -111,9 +85,9 @@ static void define_items(gpu_kernel *kernel, const product *p, const tiling *til
                      {"TILE_K", tiles->terms}, {"GROUPS_HAVE_CHANNELS", !p->is_matrix});
     sample_gpu_argument(kernel, "ROWS", rows);
     sample_gpu_size(kernel, "COLUMNS", p->columns);
-    sample_gpu_divisor(kernel, "COLUMN_TILES", km_ceil_div(p->columns, tiles->columns));
-    sample_gpu_divisor(kernel, "PHASES", product_phase_count(p));
-    sample_gpu_divisor(kernel, "NEAR_GROUPS", interleaved ? p->groups : 1);
+    DEFINE_EACH(kernel, sample_gpu_divisor, "",
+                {"COLUMN_TILES", km_ceil_div(p->columns, tiles->columns)},
+                {"PHASES", product_phase_count(p)}, {"NEAR_GROUPS", interleaved ? p->groups : 1});
     sample_gpu_variable_divisor(kernel, "GROUP_TILES",
                              km_ceil_div(rows, tiles->rows) *
                                  km_ceil_div(p->columns, tiles->columns));
@@ -136,9 +110,8 @@ static void define_result(gpu_kernel *kernel, const product *p, const product_wa
         km_need_alignment(kernel->steps);
     DEFINE_CONSTANTS(kernel, "", {"D_IS_TURNED", p->d.column != 1}, {"D_WEAVE", p->weaves ? 2 : 1},
                      {"D_RUN", longest});
-    sample_gpu_size(kernel, "D_HAS_RUNS", run == longest);
-    sample_gpu_size(kernel, "D_COLUMN", p->d.column);
-    sample_gpu_size(kernel, "IS_SPLIT", partials >= 0);
+    DEFINE_EACH(kernel, sample_gpu_size, "", {"D_HAS_RUNS", run == longest}, {"D_COLUMN", p->d.column},
+                {"IS_SPLIT", partials >= 0});
     sample_gpu_argument(kernel, "SPLIT_ROOM", job->tensors[job->post_output].elements);
     for (int i = 0; i < DIGITS; i++) {
         bool limited = sample_product_limited_step(p, i) > 0;
@@ -148,7 +121,7 @@ static void define_result(gpu_kernel *kernel, const product *p, const product_wa
     }
     sample_gpu_buffer(kernel, "partial", partials >= 0 ? partials : job->post_output,
                    gpu_sum_type(job));
-    sample_gpu_output(kernel);
+    sample_gpu_output_to(kernel, p->d.slot);
 }
 
 // Padding and partial sums can reach further than any tensor does.

@@ -4,10 +4,8 @@
 #line 1 "ops/gemm/gpu/tiles.h.in"
 // Planning what every tiled product has: the division of work, offsets, and the way out.
 // tiles.gpu and slab.gpu are the kernel's side.
-#include <math.h>
-
 #include "sample_gemm_gpu_product.h"
-#include "sample_targets_gpu_kernel.h"
+#include "sample_targets_gpu_cost.h"
 
 typedef struct tiling {
     int rows, columns, terms; // of the tile that one item takes in one step
@@ -20,30 +18,14 @@ static inline int64_t tiling_steps(const product *p, const tiling *tiles) {
     return km_ceil_div(km_ceil_div(side_count(&p->terms), tiles->terms), tiles->splits);
 }
 
-// How long two things take that run side by side, and hinder each other a little.
-static inline double overlapped(double a, double b) {
-    return gpu_overlap(2, (double[]){a, b});
-}
-
-// Streams reach five sixths of the memory's nominal rate.
-static inline double stream_microseconds(const km_job *job, double bytes) {
-    return 1.2e6 * bytes / job->device->bytes_per_second;
-}
-
 // The elements from a tensor's first to its last, gaps included.
 static inline int64_t tensor_span(const km_tensor *tensor) {
     return (int64_t)(tensor->bytes / km_type_size(tensor->type));
 }
 
-bool sample_has_channel_operand(const km_job *job);
-// What a plan's workspace may take.
-double sample_workspace_room(const km_job *job);
-// The bytes of all tensors, each counted once.
-double sample_tensor_bytes(const km_job *job);
-
 // Added to the estimate of a kernel that few sizes need, lest a small job compile it for a trifle.
 static inline double rare_kernel_microseconds(const km_job *job) {
-    return job->specialize || sample_tensor_bytes(job) > 16e6 ? 0 : 1.5;
+    return job->specialize || gpu_tensor_bytes(job) > 16e6 ? 0 : 1.5;
 }
 
 // The most splits, up to `wanted`, that all get work and fit in `room` bytes.

@@ -2,8 +2,15 @@
 #ifndef SAMPLE_TARGETS_CPU_COLD_H
 #define SAMPLE_TARGETS_CPU_COLD_H
 #line 1 "targets/cpu/cold.h.in"
-// Include this before anything else in a unit that only plans: it is then compiled for size.
+// Include this before anything else in a unit that only plans: it is then compiled for size. What
+// GCC inlines or hoists there mostly ends up spilled.
 #ifndef __clang__
+#if __GNUC__ >= 12
+#pragma GCC optimize("Oz")
+#else
 #pragma GCC optimize("Os")
+#endif
+#pragma GCC optimize("no-inline-functions-called-once", "no-move-loop-invariants")
+#pragma GCC optimize("no-tree-loop-im", "no-tree-ter", "no-caller-saves")
 #endif
 #endif

@@ -192,7 +192,7 @@ static void plan_block(const move *m, int64_t rows, int64_t count, move *part) {
 }
 
 static void convert_and_transpose(const move *m, char *to, const char *from) {
-    _Alignas(64) uint32_t block[MOST_LANES * BLOCK_WORDS];
+    _Alignas(64) uint32_t block[CPU_MOST_LANES * BLOCK_WORDS];
     const int most_lanes = m->copier->lanes;
     const box_axis rows = m->axes[0], run = m->axes[1], lines = m->axes[2];
     move part;

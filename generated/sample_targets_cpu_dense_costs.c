@@ -20,6 +20,19 @@ double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int
     return terms * per_term + calls * (per_call + tiles * per_tile + 0.31 * sums);
 }
 
+double sample_dense_dots_cycles(const dense_engine *engine, int64_t rows, int64_t columns, double runs,
+                             int64_t words, double calls) {
+    const int64_t width = columns > 2 ? 4 : columns;
+    const int64_t height = rows > 2 ? km_min(engine->isa->registers / 2 / width, 8) : rows;
+    const double tiles = (double)km_ceil_div(columns, width) *
+                         ((double)km_ceil_div(rows, height) + 0.5 * dense_has_zero(engine));
+    const double sums = (double)(width * height), loads = (double)(width + height);
+    const double per_vector = fmax(fmax(0.6 * sums, 0.9 * loads), 4.5);
+    return 40 * calls +
+           tiles * (runs * ((double)km_ceil_div(words, engine->isa->lanes) * per_vector + 1) +
+                    calls * (12 + 0.8 * sums + 2 * (double)height));
+}
+
 double sample_dense_copy_cycles(const dense_engine *engine, double elements, int64_t stride,
                              bool transposes) {
     double per_vector = (double)(stride <= 1 ? 1.9 : 1.6 + km_min(stride, engine->isa->lanes + 4)) +
@@ -57,7 +70,7 @@ double sample_dense_box_cycles(const dense_engine *engine, const dense_copy *cop
 
 static double finishing_cycles(const cpu_epilogue *e) {
     const km_type type = e->out.type;
-    const double steps = e->is_usual ? e->step_count > 0 : 1 + 2.0 * e->step_count;
+    const double steps = e->is_usual ? e->step_count > 0 : 1 + 2.0 * cpu_middle_steps(e);
     return steps + (type == KM_FP8 || type == KM_FP8_FNUZ ? 3 : 3.4);
 }
 
@@ -98,15 +111,19 @@ double sample_dense_storing_cycles(const dense_engine *engine, const cpu_epilogu
 }
 
 double sample_dense_memory_cycles(double bytes, double footprint) {
-    return bytes / (footprint < 0.8e6                  ? 48
-                    : footprint < DENSE_LAST_CACHE     ? 22
-                    : footprint < 2 * DENSE_LAST_CACHE ? 13
-                                                       : 9);
+    return bytes / (footprint < 0.8e6                      ? 48
+                    : footprint < CPU_LAST_CACHE_BYTES     ? 22
+                    : footprint < 2 * CPU_LAST_CACHE_BYTES ? 13
+                                                           : 9);
 }
 
 double sample_dense_spill_cycles(double bytes) {
     double spilled = fmin(2 * fmax(bytes - 850e3, 0), bytes);
     return sample_dense_memory_cycles(2 * spilled, bytes + 1e6);
+}
+
+double sample_dense_crowding(double bytes) {
+    return 1 + fmin(fmax(bytes - 450e3, 0) / 2e6, 0.3);
 }
 
 double sample_dense_microseconds(const dense_engine *engine, double cycles) {
@@ -120,6 +137,11 @@ double sample_dense_packing_time(const km_job *job, const dense_engine *engine, 
     // Packed once, they still take the caller's memory.
     return (job->will_pack ? 0.01 : 1) *
            sample_cpu_parallel_time(job, sample_dense_microseconds(engine, cycles), items);
+}
+
+double sample_dense_sharing_time(const km_job *job, const dense_engine *engine, double bytes) {
+    const double cycles = 12 * fmin(bytes, 6e6) / DENSE_LINE;
+    return job->will_pack || job->device->units == 1 ? 0 : sample_dense_microseconds(engine, cycles);
 }
 
 void sample_dense_add_step(const dense_engine *engine, km_steps *steps, km_cpu_step step,

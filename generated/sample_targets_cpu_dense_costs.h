@@ -38,6 +38,9 @@ static inline double dense_finish_cycles(const dense_finish *finish) {
 // Of `calls` products that share `terms` among them.
 double sample_dense_product_cycles(const dense_engine *engine, int64_t rows, int64_t columns,
                                 double terms, double calls, bool has_twins);
+// Of `calls` dot products that share `runs` of `words` among them.
+double sample_dense_dots_cycles(const dense_engine *engine, int64_t rows, int64_t columns, double runs,
+                             int64_t words, double calls);
 // Of copying `elements`, given the source's stride along the axis that it is read along.
 double sample_dense_copy_cycles(const dense_engine *engine, double elements, int64_t stride,
                              bool transposes);
@@ -67,6 +70,8 @@ double sample_dense_storing_cycles(const dense_engine *engine, const cpu_epilogu
 double sample_dense_memory_cycles(double bytes, double footprint);
 // Of the part of a task's buffers that overflows the L2 cache, going out and coming back.
 double sample_dense_spill_cycles(double bytes);
+// How much a kernel slows as the data that it revisits comes to fill the L2 cache.
+double sample_dense_crowding(double bytes);
 // Of arithmetic and memory traffic that mostly overlap.
 static inline double dense_overlapped(double arithmetic, double memory) {
     return arithmetic > memory ? arithmetic + 0.2 * memory : memory + 0.2 * arithmetic;
@@ -77,6 +82,8 @@ double sample_dense_microseconds(const dense_engine *engine, double cycles);
 // `cycles`.
 double sample_dense_packing_time(const km_job *job, const dense_engine *engine, double cycles,
                               double bytes, int64_t items);
+// What it adds where each thread then reads all those bytes, from the caches of the others.
+double sample_dense_sharing_time(const km_job *job, const dense_engine *engine, double bytes);
 
 // Adds `step` with this task, count of items and cost.
 void sample_dense_add_step(const dense_engine *engine, km_steps *steps, km_cpu_step step,

@@ -4,28 +4,27 @@
 
 #include "sample_targets_cpu_dense_engine.h"
 
-#include <math.h>
 #include <string.h>
 
-#line 6 "targets/cpu/dispatch.h.in"
+#line 7 "targets/cpu/dispatch.h.in"
 #include "sample_targets_cpu_isa.h"
 
-#line 18 "targets/cpu/dispatch.h.in"
+#line 19 "targets/cpu/dispatch.h.in"
 extern const dense_movers sample_movers_portable;
-#line 18 "targets/cpu/dispatch.h.in"
+#line 19 "targets/cpu/dispatch.h.in"
 extern const dense_movers sample_movers_avx2;
 
-#line 23 "targets/cpu/dispatch.h.in"
+#line 24 "targets/cpu/dispatch.h.in"
 static const dense_movers *const movers[CPU_LEVEL_COUNT] = {
-#line 25 "targets/cpu/dispatch.h.in"
+#line 26 "targets/cpu/dispatch.h.in"
 #if 1
     [CPU_PORTABLE] = &sample_movers_portable,
 #endif
-#line 25 "targets/cpu/dispatch.h.in"
+#line 26 "targets/cpu/dispatch.h.in"
 #if defined(__x86_64__)
     [CPU_AVX2] = &sample_movers_avx2,
 #endif
-#line 29 "targets/cpu/dispatch.h.in"
+#line 30 "targets/cpu/dispatch.h.in"
 };
 
 #line 18 "targets/cpu/dense/engine.c.in"
@@ -36,33 +35,26 @@ extern const dense_products sample_products_float_portable;
 extern const dense_products sample_products_float_avx2;
 
 #line 35 "targets/cpu/dense/engine.c.in"
-static const struct {
-    bool signed_bytes;
-    const dense_products *products[WORD_FORMAT_COUNT];
-} levels[CPU_LEVEL_COUNT] = {
-#line 40 "targets/cpu/dense/engine.c.in"
+static const dense_products *const products_by_level[CPU_LEVEL_COUNT][WORD_FORMAT_COUNT] = {
+#line 37 "targets/cpu/dense/engine.c.in"
 #if 1
-    [CPU_PORTABLE].signed_bytes = false,
-#line 44 "targets/cpu/dense/engine.c.in"
-    [CPU_PORTABLE].products[FLOAT_WORDS] =
-        &sample_products_float_portable,
-#line 48 "targets/cpu/dense/engine.c.in"
-#endif
 #line 40 "targets/cpu/dense/engine.c.in"
-#if defined(__x86_64__)
-    [CPU_AVX2].signed_bytes = false,
-#line 44 "targets/cpu/dense/engine.c.in"
-    [CPU_AVX2].products[FLOAT_WORDS] =
-        &sample_products_float_avx2,
-#line 48 "targets/cpu/dense/engine.c.in"
+    [CPU_PORTABLE][FLOAT_WORDS] = &sample_products_float_portable,
+#line 43 "targets/cpu/dense/engine.c.in"
 #endif
-#line 50 "targets/cpu/dense/engine.c.in"
+#line 37 "targets/cpu/dense/engine.c.in"
+#if defined(__x86_64__)
+#line 40 "targets/cpu/dense/engine.c.in"
+    [CPU_AVX2][FLOAT_WORDS] = &sample_products_float_avx2,
+#line 43 "targets/cpu/dense/engine.c.in"
+#endif
+#line 45 "targets/cpu/dense/engine.c.in"
 };
 
 static const dense_products *product_in(const cpu_isa *isa, word_format format) {
     for (int level = (int)isa->level; level >= (int)isa->family; level--)
-        if (levels[level].products[format])
-            return levels[level].products[format];
+        if (products_by_level[level][format])
+            return products_by_level[level][format];
     return NULL;
 }
 
@@ -101,8 +93,7 @@ bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing pac
         *coding = (word_coding){type, format, (int)km_type_size(type), per_word,
                                 .shift = i == 0 ? job->zero : 0};
         if (i == 0 && format == BYTE_WORDS) {
-            coding->shift =
-                (type == KM_U8 ? 0 : -128) + (levels[isa->level].signed_bytes ? 128 : 0);
+            coding->shift = (type == KM_U8 ? 0 : -128) + (isa->signed_bytes ? 128 : 0);
             coding->zero = (uint8_t)(job->zero - coding->shift);
         }
         coding->is_verbatim = coding->bytes * per_word == DENSE_WORD && coding->shift == 0;
@@ -110,21 +101,24 @@ bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing pac
     return true;
 }
 
-dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns) {
+dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns, int64_t fewest) {
     const int lanes = engine->isa->lanes, vectors = dense_tile_vectors(engine->isa->registers);
     int64_t all = km_ceil_div(columns, lanes);
     // Threes beat twos and a one.
     bool threes = vectors == 2 && all % 6 == 3 && !engine->integer;
-    int64_t width = (threes ? 3 : dense_even_piece(all, vectors)) * lanes;
+    int64_t width =
+        km_min(threes ? 3 : dense_even_piece(all, vectors), km_max(km_ceil_div(all, fewest), 1)) *
+        lanes;
     return (dense_panels){columns, km_ceil_div(columns, width), (int)width};
 }
 
 void sample_dense_pack(const dense_engine *engine, const word_coding *coding, word_copy copy) {
     const int lanes = engine->isa->lanes;
-    copy.to_position = DENSE_WORD;
+    copy.to_position = km_max(copy.to_position, DENSE_WORD);
+    const bool has_stale_lanes =
+        !dense_has_masks(lanes) && copy.to_word > DENSE_WORD && copy.positions % lanes;
     // Stale lanes reach no result, but could be slow subnormals.
-    for (int64_t line = 0; line < copy.lines && !dense_has_masks(lanes) && copy.positions % lanes;
-         line++) {
+    for (int64_t line = 0; line < copy.lines && has_stale_lanes; line++) {
         char *last = copy.to + line * copy.to_line + copy.positions / lanes * lanes * DENSE_WORD;
         for (int64_t word = 0; word * coding->per_word < copy.depth; word++)
             memset(last + word * copy.to_word, 0, (size_t)lanes * DENSE_WORD);
@@ -148,101 +142,6 @@ void sample_dense_carry(const dense_engine *engine, float *sums, float *total, i
         engine->move->carry(total, sums, count);
 }
 
-// Whether a step's operand, if there is such a step, is dense along one axis and constant along the
-// other.
-static bool runs_along(const cpu_epilogue *e, int step, int axis, int other) {
-    if (step < 0)
-        return true;
-    const int64_t *strides = e->steps[step].operand.strides;
-    return (strides[axis] == 1 || e->extents[axis] == 1) && strides[other] == 0;
-}
-
-static bool operands_fit(const cpu_epilogue *e, int axis, int other_axis) {
-    const cpu_usual_chain *chain = &e->usual;
-    const km_type type = e->out.type, bias_type = km_type_size(type) == 2 ? type : KM_FP32;
-    if (!runs_along(e, chain->bias, axis, other_axis) ||
-        !runs_along(e, chain->factor, axis, other_axis))
-        return false;
-    if (e->integer_sums)
-        return (type == KM_I8 || type == KM_U8) && chain->scale > 0 && isfinite(chain->scale);
-    return chain->factor < 0 && chain->scale == 1 &&
-           (chain->bias < 0 || e->steps[chain->bias].operand.type == bias_type);
-}
-
-bool sample_dense_chain_fits(const cpu_epilogue *e, int axis, int other_axis) {
-    return e->is_usual && operands_fit(e, axis, other_axis);
-}
-
-static void plan_saturation(dense_finish *f, bool has_factor) {
-    const float lowest = (f->type == KM_I8 ? INT8_MIN : 0) - (float)f->zero;
-    f->low = fminf(fmaxf(f->low, lowest), lowest + UINT8_MAX);
-    f->high = fminf(fmaxf(f->high, lowest), lowest + UINT8_MAX);
-    f->flip = f->type == KM_U8 ? 128 : 0;
-    // With a factor the limits are applied as floats, which a NaN then escapes.
-    const float least = has_factor ? lowest : f->low;
-    const float most = has_factor ? lowest + UINT8_MAX : f->high;
-    f->least = (int32_t)(f->truncates ? least : rintf(least)) + f->zero - f->flip;
-    f->most = (int32_t)(f->truncates ? most : rintf(most)) + f->zero - f->flip;
-}
-
-bool sample_dense_plan_finish(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
-                           int column_axis, dense_finish *f) {
-    const cpu_usual_chain *chain = &e->usual;
-    const bool by_rows = engine->is_turned;
-    *f = (dense_finish){.type = e->out.type,
-                        .by_rows = by_rows,
-                        .has_residual =
-                            e->residual >= 0 && !e->integer_sums && km_type_size(e->out.type) > 1,
-                        .relu = chain->relu,
-                        .truncates = e->round_trunc,
-                        .scale = chain->scale,
-                        .low = chain->relu && chain->factor < 0 ? fmaxf(chain->low, 0) : chain->low,
-                        .high = chain->high,
-                        .zero = e->out_zero};
-    f->clamps = f->low != -INFINITY || f->high != INFINITY;
-    if (e->integer_sums)
-        plan_saturation(f, chain->factor >= 0);
-    return engine->products->finished_types >> f->type & 1 && (e->is_usual || f->has_residual) &&
-           operands_fit(e, by_rows ? row_axis : column_axis, by_rows ? column_axis : row_axis);
-}
-
-static int64_t repeat_of(const cpu_operand *operand, int axis, int64_t step) {
-    return operand->strides[axis] * step * (int64_t)km_type_size(operand->type);
-}
-
-void sample_dense_repeat_finish(const cpu_epilogue *e, int axis, int64_t step, dense_finish *finish) {
-    finish->to_repeat = repeat_of(&e->out, axis, step);
-    if (e->usual.bias >= 0)
-        finish->bias_repeat = repeat_of(&e->steps[e->usual.bias].operand, axis, step);
-    if (e->usual.factor >= 0)
-        finish->factor_repeat = repeat_of(&e->steps[e->usual.factor].operand, axis, step);
-}
-
-static char *operand_at(const cpu_operand *operand, void *const slots[], const int64_t at[]) {
-    return (char *)slots[operand->slot] +
-           cpu_offset(operand, at) * (int64_t)km_type_size(operand->type);
-}
-
-void sample_dense_aim(const cpu_epilogue *e, void *const slots[], const int64_t at[],
-                   dense_finish *finish) {
-    finish->to = operand_at(&e->out, slots, at);
-    if (finish->has_residual)
-        finish->residual =
-            (uintptr_t)slots[e->steps[e->residual].operand.slot] - (uintptr_t)slots[e->out.slot];
-    if (e->usual.bias >= 0)
-        finish->bias = operand_at(&e->steps[e->usual.bias].operand, slots, at);
-    if (e->usual.factor >= 0)
-        finish->factor = operand_at(&e->steps[e->usual.factor].operand, slots, at);
-}
-
-bool sample_dense_writes_through(const km_job *job, const cpu_epilogue *e, int run_axis, int width) {
-    const int64_t line = DENSE_LINE / DENSE_WORD;
-    bool whole = e->out.type == KM_FP32 && e->extents[run_axis] % line == 0 && width % line == 0;
-    for (int axis = 0; axis < KM_MAX_RANK; axis++)
-        whole &= axis == run_axis || e->out.strides[axis] % line == 0;
-    return whole && (double)job->tensors[job->post_output].bytes > 2 * DENSE_LAST_CACHE;
-}
-
 void sample_dense_queue(dense_queue *queue, const char *start, int64_t bytes, int64_t runs,
                      int64_t pitch) {
     if (pitch < bytes + DENSE_LINE) {
@@ -251,10 +150,7 @@ void sample_dense_queue(dense_queue *queue, const char *start, int64_t bytes, in
     }
     if (runs > 0 && bytes > 0 && queue->end < DENSE_QUEUE_LENGTH) {
         queue->runs[queue->end++] = (dense_runs){(uintptr_t)start, bytes, runs, pitch};
-        queue->lines +=
-            runs *
-            km_ceil_div(bytes +
-                            (((uintptr_t)start | (uintptr_t)pitch) % DENSE_LINE ? DENSE_LINE : 0),
-                        DENSE_LINE);
+        const bool straddles = ((uintptr_t)start | (uintptr_t)pitch) % DENSE_LINE != 0;
+        queue->lines += runs * (km_ceil_div(bytes, DENSE_LINE) + straddles);
     }
 }

@@ -12,7 +12,12 @@ enum {
     DENSE_CARRY_PERIOD = 128, // chunks added up before their total is carried
     DENSE_WORD = 4,
     DENSE_LINE = 64,
-    DENSE_LAST_CACHE = 24000000, // bytes
+};
+
+// What the catalog lacks, the compiler can leave out.
+enum {
+    DENSE_HAS_INTEGERS = false,
+    DENSE_HAS_DOTS = false,
 };
 
 // The words that a kernel can work with.
@@ -37,6 +42,15 @@ typedef struct dense_engine {
 bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing packing,
                       dense_engine *engine);
 
+// Whether the first input's real zero is stored as another value, which products must cancel.
+static inline bool dense_has_zero(const dense_engine *engine) {
+    return DENSE_HAS_INTEGERS && engine->inputs[0].zero != 0;
+}
+
+static inline int32_t dense_zeros(const dense_engine *engine) {
+    return (int32_t)(engine->inputs[0].zero * 0x01010101U);
+}
+
 // ---- Panels: `b` as products read it, a row of `width` words for each term
 
 typedef struct dense_panels {
@@ -44,14 +58,15 @@ typedef struct dense_panels {
     int width;
 } dense_panels;
 
-// Splits the columns evenly into panels that suit the register tile.
-dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns);
+// Splits the columns evenly into panels that suit the register tile, and at least `fewest` if it
+// can.
+dense_panels sample_dense_panels(const dense_engine *engine, int64_t columns, int64_t fewest);
 
 static inline int dense_panel_columns(const dense_panels *panels, int64_t panel) {
     return (int)km_min(panels->width, panels->columns - panel * panels->width);
 }
 
-// Fills a panel. `copy` needs no to_position.
+// Fills a panel. `copy` needs a to_position only where columns lie along the sum.
 void sample_dense_pack(const dense_engine *engine, const word_coding *coding, word_copy copy);
 // See dense_products.correct.
 void sample_dense_correct(const dense_engine *engine, const word_copy *staged, char *to, bool adds);
@@ -93,7 +108,7 @@ static inline double dense_footprint(const km_job *job) {
 
 // Whether a job's tensors are too large to stay in any cache.
 static inline bool dense_streams(const km_job *job) {
-    return dense_footprint(job) > DENSE_LAST_CACHE;
+    return dense_footprint(job) > CPU_LAST_CACHE_BYTES;
 }
 
 static inline void dense_empty(dense_queue *queue) {

@@ -58,17 +58,23 @@ static bool are_finite(const float *sums, int64_t count) {
     return !vi_any(others);
 }
 
-static void group_singles(char *words, int64_t count, int64_t distance, word_format format) {
-    for (const char *end = words + count * 4; words < end; words += sizeof(vf)) {
-        const vu first = (vu)vf_load(words), second = (vu)vf_load(words + distance);
-        if (format == BF16_WORDS)
-            vf_store(words, (vf)(first >> 16 | (second & 0xffff0000)));
-        else if (format == SHORT_WORDS)
-            vf_store(words, (vf)((first & 0xffff) | second << 16));
-        else
-            vf_store(words, (vf)((first & 0xff) | (second & 0xff) << 8 |
-                                 ((vu)vf_load(words + 2 * distance) & 0xff) << 16 |
-                                 (vu)vf_load(words + 3 * distance) << 24));
+INLINE vu word_of_singles(const char *from, int64_t distance, word_format format) {
+    const vu first = (vu)vf_load(from), second = (vu)vf_load(from + distance);
+    if (format == BF16_WORDS)
+        return first >> 16 | (second & 0xffff0000);
+    if (format == SHORT_WORDS)
+        return (first & 0xffff) | second << 16;
+    return (first & 0xff) | (second & 0xff) << 8 | ((vu)vf_load(from + 2 * distance) & 0xff) << 16 |
+           (vu)vf_load(from + 3 * distance) << 24;
+}
+
+static void group_singles(dense_runs runs, int64_t distance, word_format format) {
+    for (; runs.count > 0; runs.count--, runs.start += runs.pitch) {
+        char *words = (char *)runs.start;
+        int64_t left = runs.bytes;
+        for (; left >= (int64_t)sizeof(vf); left -= sizeof(vf), words += sizeof(vf))
+            vf_store(words, (vf)word_of_singles(words, distance, format));
+        vf_store_n(words, (vf)word_of_singles(words, distance, format), (int)left / 4);
     }
 }
 
@@ -77,7 +83,7 @@ const dense_movers FOR_ISA(sample_movers) = {
     .add = add_sums,
     .carry = carry_sums,
     .are_finite = are_finite,
-    .group = group_singles,
+    .group = false ? group_singles : NULL,
     .end_streaming = vf_end_streaming,
     .finisher = &FOR_FAMILY(sample_finisher),
 };

@@ -56,6 +56,7 @@ enum {
     MOST_VECTORS = 3,
     TALL_COUNT = 2, // of each width's tiles, those that store from registers
     HAS_TWINS = false,
+    IS_ROOMY = false,
     TURNED = false,
     FINISHED =
         1 << KM_FP32,
@@ -118,6 +119,11 @@ INLINE bool is_among(const dense_finish *f, unsigned types) {
     return (FINISHED & types) && (!(FINISHED & ~types) || types >> f->type & 1);
 }
 
+// Whether a tile has room for a residual and an activation. Any other is spilled for those.
+INLINE bool takes_any_chain(tile_shape shape) {
+    return IS_ROOMY || (LANES == 16 && shape.rows == dense_tile_rows(REGISTERS, shape.vectors));
+}
+
 INLINE words operand(const char *start, bool by_rows, int r, int v, tile_shape shape) {
     return by_rows ? broadcast(start + live_row(shape, r) * sizeof(float))
                    : load_part(start, v, shape);
@@ -131,7 +137,7 @@ INLINE void add_operand(tile_sums sums, const char *start, bool by_rows, tile_sh
     }
 }
 
-#line 65 "targets/cpu/dense/tile_stores.h.in"
+#line 70 "targets/cpu/dense/tile_stores.h.in"
 INLINE void add_residual(const dense_finish *f, tile_place at, tile_sums sums, tile_shape shape) {
     const uintptr_t start = (uintptr_t)(f->to + at.repeat * f->to_repeat) + f->residual;
     EACH_SUM(shape) {
@@ -159,31 +165,35 @@ INLINE void follow_chain(const dense_finish *f, tile_place at, tile_sums sums, t
         else
             add_operand(sums, bias, false, shape);
     }
-    if (at.is_spilled && f->has_residual)
-        add_residual(f, at, sums, shape);
+    if (at.is_spilled || takes_any_chain(shape)) {
+        if (__builtin_expect(f->has_residual, 0))
+            add_residual(f, at, sums, shape);
+        activate_rows(f->activation, (vf *)*sums, shape.rows, shape.vectors, MOST_VECTORS);
+    }
     if (f->clamps)
         EACH_SUM(shape)
             sums[r][v] = (words)finish_directly((vf)sums[r][v], vf_set(f->low), vf_set(f->high));
 }
 
-#line 100 "targets/cpu/dense/tile_stores.h.in"
+#line 108 "targets/cpu/dense/tile_stores.h.in"
 // How many rows make one vector of bytes.
 INLINE int rows_together(int vectors) {
     return LANES == 16 && (FINISHED & BYTE_TYPES) != 0 && vectors <= 2 ? 4 / vectors : 1;
 }
 
 // `f` is a copy, which the compiler knows that the stores leave alone.
-INLINE void store_bytes(char *to, dense_finish f, const dense_row *rows, tile_sums sums,
-                        tile_shape shape) {
+INLINE void store_bytes(char *to, dense_finish f, bool only_saturates, const dense_row *rows,
+                        tile_sums sums, tile_shape shape) {
     const int32_t shift = f.zero - f.flip;
-#line 126 "targets/cpu/dense/tile_stores.h.in"
+    (void)only_saturates;
+#line 136 "targets/cpu/dense/tile_stores.h.in"
     EACH_SUM(shape) {
         const vi fits = vi_at_most(vi_at_least((vi)sums[r][v], vi_set(f.least - shift)),
                                    vi_set(f.most - shift));
         vi_store_8(to + rows[live_row(shape, r)].out + v * LANES, (fits + shift) ^ f.flip,
                    lanes_in(shape, v));
     }
-#line 133 "targets/cpu/dense/tile_stores.h.in"
+#line 143 "targets/cpu/dense/tile_stores.h.in"
 }
 
 INLINE void store_half(void *to, vf v, int count) {
@@ -205,13 +215,18 @@ INLINE void store_rows(char *to, const int64_t *offsets, bool as_halves, tile_su
     }
 }
 
+// Whether a tall tile's sums start from their correction, which saves adding it.
+INLINE bool starts_corrected(tile_shape shape) {
+    return false && shape.vectors > 2;
+}
+
 INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, tile_shape shape) {
     const dense_row *rows = at.rows;
     char *to = p->c + at.repeat * p->c_repeat;
     if (p->adds)
         EACH_SUM(shape)
             sums[r][v] = add(sums[r][v], load_part(to + rows[live_row(shape, r)].c, v, shape));
-    if (false && p->correction) {
+    if (false && p->correction && (at.is_spilled || !starts_corrected(shape))) {
         const int64_t place =
             at.repeat * p->correction_repeat + TURNED * at.first_row * sizeof(float);
         add_operand(sums, p->correction + place, TURNED, shape);
@@ -223,8 +238,10 @@ INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, ti
     }
     if (f && is_among(f, 1 << HALF))
         store_rows(to, &rows->out, true, sums, shape);
+    else if (f && is_among(f, BYTE_TYPES) && false && IS_ROOMY && f->only_saturates)
+        store_bytes(to, *f, true, rows, sums, shape);
     else if (f && is_among(f, BYTE_TYPES))
-        store_bytes(to, *f, rows, sums, shape);
+        store_bytes(to, *f, false, rows, sums, shape);
     else if (f && is_among(f, 1 << KM_FP32) && LANES > 4 && is_tall(shape) && f->streams)
         EACH_SUM(shape)
             vf_stream(to + rows[live_row(shape, r)].out + v * sizeof(vf), (vf)sums[r][v]);
@@ -232,12 +249,15 @@ INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, ti
         store_rows(to, f ? &rows->out : &rows->c, false, sums, shape);
 }
 
-// What all the tiles share that are not tall, or that add a residual.
+INLINE int64_t bytes_ahead(const dense_row *rows, int count) {
+    return 3 * (rows[count - 1].out - rows[0].out + rows[count > 1].out - rows[0].out);
+}
+
+// What all the tiles share that are not tall, or whose chain is too long.
 static __attribute__((noinline, unused)) void store_spilled(const dense_product *p,
                                                             const dense_row *rows, int64_t repeat,
                                                             int count, tile_sums all) {
-    const int64_t ahead =
-        3 * (rows[count - 1].out - rows[0].out + rows[count > 1].out - rows[0].out);
+    const int64_t ahead = bytes_ahead(rows, count);
     UNROLL
     for (int vectors = 1; vectors <= MOST_VECTORS; vectors++) {
         tile_shape shape = {rows_together(vectors), vectors, .fewest_rows = 1,
@@ -257,8 +277,10 @@ static __attribute__((noinline, unused)) void store_spilled(const dense_product 
 
 INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t repeat,
                        tile_sums sums, tile_shape shape) {
-    if (is_tall(shape) && !(true && p->finish && p->finish->has_residual)) {
-        store_sums(p, (tile_place){rows, rows - p->rows, repeat, false, 0}, sums, shape);
+    const dense_finish *f = false || !FINISHED ? NULL : p->finish;
+    if (!f || takes_any_chain(shape) || !(f->has_residual || f->activation.kind)) {
+        const int64_t ahead = takes_any_chain(shape) ? bytes_ahead(rows, shape.live_rows) : 0;
+        store_sums(p, (tile_place){rows, rows - p->rows, repeat, false, ahead}, sums, shape);
         return;
     }
     tile_sums spilled;
@@ -267,7 +289,7 @@ INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t re
     store_spilled(p, rows, repeat, shape.live_rows, spilled);
 }
 
-#line 81 "targets/cpu/dense/multiply.c.in"
+#line 82 "targets/cpu/dense/multiply.c.in"
 // ---- Register tiles
 
 // A stretch of rows that one size of tile covers.
@@ -280,6 +302,19 @@ typedef struct stretch {
     volatile uintptr_t ahead_step; // left in memory: the inner loop has no register for it
     int64_t terms_per_fetch, lines_per_fetch;
 } stretch;
+
+// A tile that is not tall only sums, and leaves all else to multiply_spilled.
+typedef struct spilled_tile {
+    const char *a[MOST_ROWS], *b;
+    tile_sums sums;
+} spilled_tile;
+
+typedef void tile_function(const dense_product *p, stretch *s, spilled_tile *spilled);
+
+typedef struct tile_kernel {
+    tile_function *run;
+    int rows;
+} tile_kernel;
 
 INLINE int prefetches_per_term(int vectors) {
     return vectors == 1 ? 0 : (vectors + 1) / 2; // the narrowest tile has no loads to spare
@@ -332,23 +367,24 @@ INLINE void merge_twins(tile_sums sums, tile_shape shape) {
     }
 }
 
-#line 148 "targets/cpu/dense/multiply.c.in"
+#line 162 "targets/cpu/dense/multiply.c.in"
 // GCC sees that this leaves the sums' registers alone, so tiles can share it.
 #ifdef __clang__
 #define fetch_apart dense_fetch
 #else
-#line 152 "targets/cpu/dense/multiply.c.in"
+#line 166 "targets/cpu/dense/multiply.c.in"
 static __attribute__((noinline)) void fetch_apart(dense_queue *queue, int64_t lines) {
     dense_fetch(queue, lines);
 }
 #endif
 
-#line 157 "targets/cpu/dense/multiply.c.in"
+#line 171 "targets/cpu/dense/multiply.c.in"
+// Each row of sums starts from `start`, or else from zero.
 INLINE void sum_terms(const dense_product *p, stretch *s, const char *const a[], const char *b,
-                      tile_sums sums, tile_shape shape) {
+                      const char *start, tile_sums sums, tile_shape shape) {
     const tile_shape all = {shape.rows, .vectors = shape.halves ? shape.halves : shape.vectors};
     EACH_SUM(all)
-        sums[r][v] = (words){0};
+        sums[r][v] = r > 0 ? sums[0][v] : start ? load_part(start, v, shape) : (words){0};
     uintptr_t ahead = s->ahead;
     for (const dense_term *term = p->terms, *end = term + p->term_count; term != end;) {
         const dense_term *pause = end;
@@ -382,93 +418,120 @@ INLINE void multiply_tile(const dense_product *p, stretch *s, const dense_row *r
         KEEP_POINTER(a[r]);
     }
     KEEP_POINTER(b);
+    const bool corrects = starts_corrected(shape) && p->correction;
+    const char *first = corrects ? p->correction + repeat * p->correction_repeat : NULL;
     tile_sums sums;
     tile_shape twins = shape;
     twins.halves = shape.vectors + 1;
     if (HAS_TWINS && shape.rows == MOST_ROWS && shape.vectors <= 2 && s->has_twins)
-        sum_terms(p, s, a, b, sums, twins);
+        sum_terms(p, s, a, b, NULL, sums, twins);
     else
-        sum_terms(p, s, a, b, sums, shape);
+        sum_terms(p, s, a, b, first, sums, shape);
     store_tile(p, rows, repeat, sums, shape);
 }
 
-#line 206 "targets/cpu/dense/multiply.c.in"
 // For heights from shape.fewest_rows to shape.rows.
-INLINE void multiply_stretch(const dense_product *p, stretch *s, tile_shape shape) {
+INLINE void multiply_stretch(const dense_product *p, stretch *s, spilled_tile *spilled,
+                             tile_shape shape) {
     shape.last_lanes = p->columns - (shape.vectors - 1) * LANES;
     shape.live_rows = shape.fewest_rows == shape.rows ? shape.rows : s->height;
+    if (!is_tall(shape)) {
+        tile_sums sums;
+        const char *a[MOST_ROWS];
+        memcpy(a, spilled->a, sizeof a);
+        sum_terms(p, s, a, spilled->b, NULL, sums, shape);
+        EACH_SUM(shape)
+            spilled->sums[r][v] = sums[r][v];
+        return;
+    }
     for (int64_t repeat = s->repeat; repeat < s->repeat_end; repeat++)
         for (const dense_row *rows = s->first; rows != s->end; rows += shape.live_rows)
             multiply_tile(p, s, rows, repeat, shape);
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_4x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){4, 1, .fewest_rows = 1});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_4x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){4, 1, .fewest_rows = 1});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_6x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){6, 1, .fewest_rows = 5});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_6x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){6, 1, .fewest_rows = 5});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_7x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){7, 1, .fewest_rows = 7});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_7x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){7, 1, .fewest_rows = 7});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_8x1(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){8, 1, .fewest_rows = 8});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_8x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){8, 1, .fewest_rows = 8});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_2x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){2, 2, .fewest_rows = 1});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_2x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){2, 2, .fewest_rows = 1});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_4x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){4, 2, .fewest_rows = 3});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_4x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){4, 2, .fewest_rows = 3});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_5x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){5, 2, .fewest_rows = 5});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_5x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){5, 2, .fewest_rows = 5});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_6x2(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){6, 2, .fewest_rows = 6});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_6x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){6, 2, .fewest_rows = 6});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_2x3(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){2, 3, .fewest_rows = 1});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_2x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){2, 3, .fewest_rows = 1});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_3x3(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){3, 3, .fewest_rows = 3});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_3x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){3, 3, .fewest_rows = 3});
 }
 
-#line 221 "targets/cpu/dense/multiply.c.in"
-static void tile_4x3(const dense_product *p, stretch *s) {
-    multiply_stretch(p, s, (tile_shape){4, 3, .fewest_rows = 4});
+#line 248 "targets/cpu/dense/multiply.c.in"
+static void tile_4x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
+    multiply_stretch(p, s, spilled, (tile_shape){4, 3, .fewest_rows = 4});
 }
 
-#line 227 "targets/cpu/dense/multiply.c.in"
-typedef void tile_function(const dense_product *p, stretch *s);
+#line 254 "targets/cpu/dense/multiply.c.in"
+static tile_kernel tile_for(int vectors, int height) {
+    static const tile_kernel tiles[] = {{tile_4x1, 4}, {tile_6x1, 6}, {tile_7x1, 7}, {tile_8x1, 8}, {tile_2x2, 2}, {tile_4x2, 4}, {tile_5x2, 5}, {tile_6x2, 6}, {tile_2x3, 2}, {tile_3x3, 3}, {tile_4x3, 4}};
+    static const uint8_t choices[MOST_VECTORS][MOST_ROWS] = {
+#line 258 "targets/cpu/dense/multiply.c.in"
+        {0, 0, 0, 0, 1, 1, 2, 3},
+#line 258 "targets/cpu/dense/multiply.c.in"
+        {4, 4, 5, 5, 6, 7},
+#line 258 "targets/cpu/dense/multiply.c.in"
+        {8, 8, 9, 10},
+#line 260 "targets/cpu/dense/multiply.c.in"
+    };
+    return tiles[choices[vectors - 1][height - 1]];
+}
 
-static tile_function *const tiles[MOST_VECTORS][MOST_ROWS] = {
-#line 231 "targets/cpu/dense/multiply.c.in"
-    {tile_4x1, tile_4x1, tile_4x1, tile_4x1, tile_6x1, tile_6x1, tile_7x1, tile_8x1},
-#line 231 "targets/cpu/dense/multiply.c.in"
-    {tile_2x2, tile_2x2, tile_4x2, tile_4x2, tile_5x2, tile_6x2},
-#line 231 "targets/cpu/dense/multiply.c.in"
-    {tile_2x3, tile_2x3, tile_3x3, tile_4x3},
-#line 233 "targets/cpu/dense/multiply.c.in"
-};
+#line 265 "targets/cpu/dense/multiply.c.in"
+static void multiply_spilled(const dense_product *p, stretch *s, tile_function *sum) {
+    spilled_tile tile;
+    for (int64_t repeat = s->repeat; repeat < s->repeat_end; repeat++) {
+        tile.b = p->b + repeat * p->b_repeat;
+        for (const dense_row *rows = s->first; rows != s->end; rows += s->height) {
+            for (int r = 0; r < MOST_ROWS; r++)
+                tile.a[r] = r < s->height ? p->a + repeat * p->a_repeat + rows[r].a : tile.a[0];
+            sum(p, s, &tile);
+            store_spilled(p, rows, repeat, s->height, tile.sums);
+        }
+    }
+}
 
 // Spreads what is to be fetched over the product's tiles, of which each repeat has `count`.
 INLINE void pace_fetching(const dense_product *p, int vectors, int count, stretch *s) {
@@ -505,7 +568,7 @@ static void multiply_tiles(const dense_product *p) {
         taller_rows = p->row_count - shorter;
     }
     // Short sums go along the rows of their results, if all their panels stay in L1 meanwhile.
-    const bool along_rows = is_short && p->a_repeat == 0 && p->repeats > 1 &&
+    const bool along_rows = is_short && p->a_repeat == 0 && p->repeats * p->columns > 8 * LANES &&
                             p->repeats * p->term_count * p->columns <= 8 << 10;
     const int64_t together = is_short || taller_rows == p->row_count ? p->repeats : 1;
     for (; s.repeat < p->repeats; s.repeat = s.repeat_end) {
@@ -515,12 +578,16 @@ static void multiply_tiles(const dense_product *p) {
             s.height = is_taller ? height : shorter;
             s.end = along_rows ? s.first + s.height
                                : p->rows + (is_taller ? taller_rows : p->row_count);
-            tiles[vectors - 1][s.height - 1](p, &s);
+            const tile_kernel tile = tile_for(vectors, s.height);
+            if (is_tall((tile_shape){tile.rows, .vectors = vectors}))
+                tile.run(p, &s, NULL);
+            else
+                multiply_spilled(p, &s, tile.run);
         }
     }
 }
 
-#line 307 "targets/cpu/dense/multiply.c.in"
+#line 354 "targets/cpu/dense/multiply.c.in"
 const dense_products FOR_ISA(sample_products_float) = {
     multiply_tiles, NULL,
     NULL, FINISHED};

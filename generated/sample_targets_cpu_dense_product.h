@@ -55,7 +55,7 @@ static inline __attribute__((always_inline)) void dense_fetch(dense_queue *queue
 }
 
 // The usual chain and the store, for sums that stay in registers meanwhile. Only integer results
-// take more than the bias and the limits.
+// take a factor.
 typedef struct dense_finish {
     char *to;
     const char *bias, *factor; // or NULL; the bias of 16-bit results has their type
@@ -65,7 +65,8 @@ typedef struct dense_finish {
     km_type type;
     bool by_rows; // operands have a value for each row, not for each column
     bool streams; // past the caches: rows are whole, aligned lines of FP32
-    bool clamps, relu, truncates;
+    bool clamps, relu, truncates, only_saturates;
+    cpu_activation activation;
     float scale, low, high; // the limits saturate too
     int32_t zero, flip;     // the second is 128 for U8
     int32_t least, most;    // of the stored bytes, less `flip`
@@ -87,25 +88,17 @@ typedef struct dense_product {
     const char *ahead;          // memory to bring into the cache meanwhile
     int64_t ahead_bytes;
     dense_queue *queue; // or NULL
+    // For dots, a term is a run of `run_bytes` in each row of `a` and each column of `b`.
+    int64_t run_bytes, b_column;
+    int32_t flips, zeros; // for bytes: what makes a word of `a` a stored word, and that of zeros
 } dense_product;
 
 typedef void dense_multiply(const dense_product *product);
 
-// A product too thin for register tiles. Each row of `a` and column of `b` is a run of `bytes`.
-typedef struct dense_dots {
-    const char *a, *b;
-    char *c;
-    int rows, columns;
-    int64_t bytes, a_row, b_column, c_row;
-    int64_t repeats, a_repeat, b_repeat, c_repeat;
-    bool adds;
-    int32_t flips, zeros; // for bytes: what makes a word of `a` a stored word, and that of zeros
-} dense_dots;
-
 // What an instruction set has for one word_format.
 typedef struct dense_products {
     dense_multiply *tiles;
-    void (*dots)(dense_dots product); // or NULL
+    dense_multiply *dots; // for too few rows or columns; or NULL. It takes no finish or correction
     // For bytes: writes what cancels a stored `zero`, for each position of the words just staged.
     // Each line's corrections are as far from `to` as that line is from the first.
     void (*correct)(const word_copy *staged, uint8_t zero, char *to, bool adds);

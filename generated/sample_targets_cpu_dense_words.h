@@ -14,9 +14,9 @@ typedef struct dense_movers {
     void (*add)(void *total, const void *sums, int64_t count, bool integer);
     void (*carry)(float *total, float *sums, int64_t count);
     bool (*are_finite)(const float *sums, int64_t count); // and not near overflow
-    // Makes each of `count` single elements a word of `format`, with those that follow it at steps
-    // of `distance` bytes.
-    void (*group)(char *words, int64_t count, int64_t distance, word_format format);
+    // Makes each single element in `runs` a word of `format`, with those that follow it at steps of
+    // `distance` bytes. Or NULL, where there is no backward weight.
+    void (*group)(dense_runs runs, int64_t distance, word_format format);
     void (*end_streaming)(void);
     const cpu_finisher *finisher;
 } dense_movers;

@@ -8,7 +8,32 @@
 #include <stddef.h>
 #include <string.h>
 
-#line 14 "targets/cpu/epilogue.c.in"
+#line 7 "targets/cpu/dispatch.h.in"
+#include "sample_targets_cpu_isa.h"
+
+#line 19 "targets/cpu/dispatch.h.in"
+extern const cpu_finisher sample_finisher_portable;
+#line 19 "targets/cpu/dispatch.h.in"
+extern const cpu_finisher sample_finisher_avx2;
+
+#line 24 "targets/cpu/dispatch.h.in"
+static const cpu_finisher *const finisher[CPU_LEVEL_COUNT] = {
+#line 26 "targets/cpu/dispatch.h.in"
+#if 1
+    [CPU_PORTABLE] = &sample_finisher_portable,
+#endif
+#line 26 "targets/cpu/dispatch.h.in"
+#if defined(__x86_64__)
+    [CPU_AVX2] = &sample_finisher_avx2,
+#endif
+#line 30 "targets/cpu/dispatch.h.in"
+};
+
+#line 11 "targets/cpu/epilogue.c.in"
+const cpu_finisher *sample_cpu_finisher(const cpu_isa *isa) {
+    return finisher[isa->level];
+}
+
 static cpu_operand operand_of(const km_job *job, int slot, const char *axes) {
     cpu_operand operand = {.slot = slot};
     if (slot < 0)
@@ -37,29 +62,65 @@ static bool lies_as_output(const cpu_epilogue *e, int step) {
            memcmp(operand->strides, e->out.strides, sizeof operand->strides) == 0;
 }
 
-static void match_usual_chain(const km_job *job, cpu_epilogue *e) {
+// Steps past a `scale`, or a `mul` by channels or a scalar, whose step it gives; or else gives -1.
+static int take_factor(const km_job *job, int *next, float *scale) {
+    const km_post_step *step = take(job, next, "scale");
+    *scale = step ? step->a : 1;
+    const bool has_operand = !step && *next < job->post_count &&
+                             job->post[*next].operand != KM_FULL_OPERAND && take(job, next, "mul");
+    return has_operand ? *next - 1 : -1;
+}
+
+// Whether the steps from `next` on are what follows the bias in a usual chain.
+static bool match_usual_end(const km_job *job, int next, cpu_epilogue *e) {
     cpu_usual_chain *chain = &e->usual;
     *chain = CPU_NO_CHAIN;
-    int next = 0;
-    if (take(job, &next, "bias"))
-        chain->bias = 0;
-    const int residual = take(job, &next, "add") ? next - 1 : -1;
+    const bool has_floats = !e->integer_sums || (next > 0 && !e->steps[next - 1].exact);
+    const km_post_step *step;
+    if (has_floats && (step = take(job, &next, "lrelu")))
+        chain->activation = (cpu_activation){CPU_LRELU, step->a};
+    else if (has_floats && take(job, &next, "hardswish"))
+        chain->activation.kind = CPU_HARDSWISH;
     chain->relu = take(job, &next, "relu") != NULL;
-    const km_post_step *step = take(job, &next, "scale");
-    if (step)
-        chain->scale = step->a;
-    else if (next < job->post_count && job->post[next].operand != KM_FULL_OPERAND &&
-             take(job, &next, "mul"))
-        chain->factor = next - 1;
+    chain->factor = take_factor(job, &next, &chain->scale);
     if ((step = take(job, &next, "clamp"))) {
         chain->low = step->a;
         chain->high = step->b;
     } else if (take(job, &next, "relu")) {
         chain->low = 0;
     }
-    const bool is_whole = next == job->post_count;
-    e->is_usual = is_whole && residual < 0;
-    e->residual = is_whole && residual >= 0 && lies_as_output(e, residual) ? residual : -1;
+    return next == job->post_count;
+}
+
+static void match_usual_chain(const km_job *job, cpu_epilogue *e) {
+    int next = 0;
+    const bool has_bias = take(job, &next, "bias");
+    for (e->middle_end = next; !match_usual_end(job, e->middle_end, e);)
+        e->middle_end++;
+    e->usual.bias = has_bias - 1;
+    e->is_usual = e->middle_end == next;
+    const bool only_adds = take(job, &next, "add") && e->middle_end == next;
+    const bool has_wide_floats = !e->integer_sums && e->out.type <= KM_BF16;
+    e->residual = only_adds && has_wide_floats && lies_as_output(e, next - 1) ? next - 1 : -1;
+}
+
+static void match_rescaling(const km_job *job, cpu_epilogue *e) {
+    cpu_rescaling *r = &e->rescaling;
+    int next = e->usual.bias + 1;
+    r->factor = take_factor(job, &next, &r->scale);
+    r->addend = take(job, &next, "add") ? next - 1 : -1;
+    r->exists = e->integer_sums && (e->out.type == KM_I8 || e->out.type == KM_U8) && !e->is_usual &&
+                next == e->middle_end && e->usual.factor < 0 &&
+                (r->addend < 0 || lies_as_output(e, r->addend));
+}
+
+static void match_direct_chain(const km_job *job, cpu_epilogue *e) {
+    cpu_usual_chain *chain = &e->usual;
+    const km_tensor *bias = chain->bias < 0 ? NULL : &job->tensors[job->post[0].tensor];
+    e->is_direct = e->is_usual && !e->integer_sums && e->out.type == KM_FP32 && chain->factor < 0 &&
+                   chain->scale == 1 && (!bias || (bias->type == KM_FP32 && cpu_is_dense(bias)));
+    if (e->is_direct && chain->relu)
+        chain->low = fmaxf(chain->low, 0);
 }
 
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e) {
@@ -77,20 +138,22 @@ void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums,
         e->steps[i] = (cpu_post_step){step->kind, step->exact && integer_sums, step->a, step->b,
                                       operand_of(job, step->tensor, axes)};
     }
-    cpu_usual_chain *chain = &e->usual;
     match_usual_chain(job, e);
-    const km_tensor *bias = chain->bias < 0 ? NULL : &job->tensors[job->post[0].tensor];
-    e->is_direct = e->is_usual && !integer_sums && out->type == KM_FP32 && chain->factor < 0 &&
-                   chain->scale == 1 && (!bias || (bias->type == KM_FP32 && cpu_is_dense(bias)));
-    if (e->is_direct && chain->relu)
-        chain->low = fmaxf(chain->low, 0);
+    match_rescaling(job, e);
+    match_direct_chain(job, e);
+}
+
+void sample_cpu_take_residual(const km_job *job, cpu_epilogue *e) {
+    e->is_usual |= e->residual >= 0;
+    match_direct_chain(job, e);
 }
 
 void sample_cpu_epilogue_after_steps(const cpu_epilogue *e, cpu_epilogue *rest) {
     memcpy(rest, e, offsetof(cpu_epilogue, steps));
     for (; rest->step_count > 0; rest->step_count--)
         rest->integer_sums &= e->steps[rest->step_count - 1].exact;
-    rest->is_usual = true, rest->residual = -1, rest->usual = CPU_NO_CHAIN;
+    rest->is_usual = true, rest->residual = -1, rest->middle_end = 0,
+    rest->rescaling.exists = false, rest->usual = CPU_NO_CHAIN;
     rest->is_direct = !rest->integer_sums && e->out.type == KM_FP32;
 }
 
@@ -119,5 +182,8 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner) {
 }
 
 double sample_cpu_epilogue_cost(const cpu_epilogue *e) {
-    return e->is_direct ? 2 : e->is_usual ? 8 : 8 + 4.0 * e->step_count;
+    return e->is_direct          ? 2
+           : e->is_usual         ? 8
+           : e->rescaling.exists ? 10
+                                 : 6 + 4.0 * cpu_middle_steps(e);
 }

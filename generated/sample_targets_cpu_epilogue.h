@@ -5,7 +5,7 @@
 // The one epilogue of every CPU kernel: post steps, rounding and the store, over a tile of sums.
 #include <math.h>
 
-#include "kernmill_op.h"
+#include "sample_targets_cpu_isa.h"
 
 // A tensor as the epilogue walks it: element strides along the kernel's own axes.
 typedef struct cpu_operand {
@@ -21,15 +21,30 @@ typedef struct cpu_post_step {
     cpu_operand operand;
 } cpu_post_step;
 
-// The usual chains, as one formula: clamp(max(v + bias, floor) * factor, low, high).
+// The steps that cost too little to repay a pass of their own. They take only floats.
+typedef struct cpu_activation {
+    enum { CPU_NO_ACTIVATION, CPU_LRELU, CPU_HARDSWISH } kind;
+    float constant;
+} cpu_activation;
+
+// The usual chains, as one formula: clamp(max(activation(v + bias), floor) * factor, low, high).
 typedef struct cpu_usual_chain {
     int bias, factor; // the steps that hold those operands, or -1
     bool relu;        // whether the floor is 0
     float scale;      // the factor where no operand gives it
     float low, high;
+    cpu_activation activation;
 } cpu_usual_chain;
 
-static const cpu_usual_chain CPU_NO_CHAIN = {-1, -1, false, 1, -INFINITY, INFINITY};
+static const cpu_usual_chain CPU_NO_CHAIN = {-1, -1, false, 1, -INFINITY, INFINITY, {0}};
+
+// The middle of a quantized chain: `scale` or a `mul` by channels, then an `add` of bytes that lie
+// as the output does. Either may be missing.
+typedef struct cpu_rescaling {
+    bool exists;
+    int factor, addend; // the steps that hold those operands, or -1
+    float scale;
+} cpu_rescaling;
 
 // Plain data: put it in a step's arguments.
 typedef struct cpu_epilogue {
@@ -37,13 +52,15 @@ typedef struct cpu_epilogue {
     int64_t extents[KM_MAX_RANK];
     bool integer_sums, round_trunc;
     int32_t out_zero;
-    bool is_usual;
-    // FP32 in and out, and no more than clamp(v + bias, low, high), with a dense FP32 bias or none.
+    // Any chain is a usual one with some *middle* steps after its bias, which end here.
+    int middle_end;
+    bool is_usual; // it has none
+    // FP32 in and out, and a usual chain with no factor, and with a dense FP32 bias or none.
     // A kernel may then store from its registers: see finish_directly.
     bool is_direct;
-    // The step, if the chain would be usual but for an `add` just after any bias, of a tensor that
-    // lies as the output does; or -1.
+    // The one middle step, if it adds 16- or 32-bit floats that lie as the output does; or -1.
     int residual;
+    cpu_rescaling rescaling;
     cpu_usual_chain usual;
     int step_count;
     cpu_post_step steps[KM_MAX_POST_STEPS + 2];
@@ -69,9 +86,14 @@ typedef struct cpu_finisher {
     cpu_tile_pass *run_steps, *finish; // the first part, and all of it
 } cpu_finisher;
 
+const cpu_finisher *sample_cpu_finisher(const cpu_isa *isa);
+
 // `axes` has the output's letter for each of the kernel's axes, as "NGKDHW"; NULL takes the
 // output's own order. A letter that the output lacks has extent 1.
 void sample_cpu_epilogue(const km_job *job, const char *axes, bool integer_sums, cpu_epilogue *e);
+
+// For a kernel that adds any residual itself. `is_usual` and `is_direct` then tell of the rest.
+void sample_cpu_take_residual(const km_job *job, cpu_epilogue *e);
 
 // What is left of an epilogue once its steps have run.
 void sample_cpu_epilogue_after_steps(const cpu_epilogue *e, cpu_epilogue *rest);
@@ -84,6 +106,10 @@ bool sample_cpu_epilogue_join(cpu_epilogue *e, int outer, int inner);
 
 // Roughly what finishing one vector costs, in FMA instructions.
 double sample_cpu_epilogue_cost(const cpu_epilogue *e);
+
+static inline int cpu_middle_steps(const cpu_epilogue *e) {
+    return e->middle_end - e->usual.bias - 1;
+}
 
 static inline bool cpu_is_dense(const km_tensor *tensor) {
     int64_t stride = 1;
@@ -98,6 +124,12 @@ static inline int64_t cpu_offset(const cpu_operand *operand, const int64_t at[KM
     for (int axis = 0; axis < KM_MAX_RANK; axis++)
         offset += at[axis] * operand->strides[axis];
     return offset;
+}
+
+// From any result to a step's operand that lies as the output does, in bytes. It is 0 where they
+// are the same memory.
+static inline uintptr_t cpu_distance(const cpu_epilogue *e, int step, void *const slots[]) {
+    return (uintptr_t)slots[e->steps[step].operand.slot] - (uintptr_t)slots[e->out.slot];
 }
 
 // The bias of an epilogue that is_direct, or NULL.

@@ -12,7 +12,42 @@ INLINE void finish_tile(const cpu_epilogue *e, void *const slots[], const cpu_ti
     FOR_FAMILY(sample_finish_tile)(e, slots, tile);
 }
 
-// The rest of an epilogue that is_direct, once the bias is in the sum.
+// Takes `count` vectors of each of some rows, which start `pitch` vectors apart.
+INLINE void activate_rows(cpu_activation activation, vf *values, int rows, int count, int pitch) {
+    if (__builtin_expect(activation.kind == CPU_NO_ACTIVATION, 1))
+        return;
+    const vf a = vf_set(activation.constant);
+#line 21 "targets/cpu/finish.h.in"
+    if (activation.kind == CPU_LRELU) {
+        UNROLL
+        for (int i = 0; i < rows * count; i++) {
+            const vf v = values[i / count * pitch + i % count];
+            values[i / count * pitch + i % count] = vf_if_positive(v, v, a * v);
+        }
+    }
+#line 21 "targets/cpu/finish.h.in"
+    if (activation.kind == CPU_HARDSWISH) {
+        UNROLL
+        for (int i = 0; i < rows * count; i++) {
+            const vf v = values[i / count * pitch + i % count];
+            values[i / count * pitch + i % count] = v * vf_min(vf_max(v * vf_set(1.0 / 6) + vf_set(0.5), vf_set(0)), vf_set(1));
+        }
+    }
+#line 29 "targets/cpu/finish.h.in"
+}
+
+static __attribute__((noinline, unused)) vf activated_apart(cpu_activation activation, vf v) {
+    activate_rows(activation, &v, 1, 1, 1);
+    return v;
+}
+
+INLINE vf activated(cpu_activation activation, vf v) {
+    return __builtin_expect(activation.kind == CPU_NO_ACTIVATION, 1)
+               ? v
+               : activated_apart(activation, v);
+}
+
+// The rest of an epilogue that is_direct, after the bias and any activation.
 INLINE vf finish_directly(vf biased, vf low, vf high) {
     return vf_at_most(vf_at_least(biased, low), high);
 }

@@ -16,10 +16,10 @@ INLINE vf polynomial(vf x, const float coefficients[], int count) {
     return sum;
 }
 
-// For |x| up to ln(2) / 2.
-INLINE vf small_expm1(vf x) {
-    static const float taylor[] = {1.F / 5040, 1.F / 720, 1.F / 120, 1.F / 24, 1.F / 6, 0.5F};
-    return vf_fma(polynomial(x, taylor, 6), x * x, x);
+// (exp(x) - 1) / x, for |x| up to ln(2) / 2.
+INLINE vf exp_slope(vf x) {
+    static const float fit[] = {0.00837279045F, 0.0418746578F, 0.166664795F, 0.499993822F, 1};
+    return polynomial(x, fit, 5);
 }
 
 INLINE vf vf_exp(vf x) {
@@ -27,11 +27,11 @@ INLINE vf vf_exp(vf x) {
     x = vf_at_most(vf_at_least(x, vf_set(-104)), vf_set(89));
     vf n = vf_round(x * 1.44269504F);
     vf rest = vf_fma(n, vf_set(-ln2_tail), vf_fma(n, vf_set(-ln2_head), x));
-    return vf_times_two_to(small_expm1(rest) + 1, n);
+    return vf_times_two_to(vf_fma(exp_slope(rest), rest, vf_set(1)), n);
 }
 
 INLINE vf vf_expm1(vf x) {
-    return vf_select(vf_abs(x) < 0.34F, small_expm1(x), vf_exp(x) - 1);
+    return vf_select(vf_abs(x) < 0.34F, x * exp_slope(x), vf_exp(x) - 1);
 }
 
 // With 1 + x = 2^e (1 + f), the logarithm of 1 + f is 2 atanh(f / (2 + f)).
@@ -51,13 +51,12 @@ INLINE vf vf_tanh(vf x) {
     return vf_with_sign(grown / (grown + 2), x);
 }
 
-// For x >= 0 and t = 2 / (2 + x), erfc(x) exp(x^2) / t is a smooth function of t.
+// For x >= 0 and t = 3 / (3 + x), erfc(x) exp(x^2) / t is a smooth function of t.
 INLINE vf vf_erfc(vf x) {
-    static const float fit[] = {0.0120546596F, -0.0674817827F, 0.0462642955F, 0.0973510089F,
-                                -0.102922646F, -0.172023339F,  0.145741362F,  0.558943103F,
-                                0.687160956F,  0.510791357F};
-    vf t = 2 / (2 + vf_abs(x));
-    vf tail = t * polynomial(t - 0.5F, fit, 10) * vf_exp(-x * x);
+    static const float fit[] = {-0.125098253F, 0.403091034F, -0.266211496F, 0.339313722F,
+                                0.0807245474F, 0.193862775F, 0.186160839F,  0.188156702F};
+    vf t = 3 / (3 + vf_abs(x));
+    vf tail = t * polynomial(t, fit, 8) * vf_exp(-x * x);
     return vf_select(x < 0, 2 - tail, tail);
 }
 #endif

@@ -14,12 +14,15 @@ typedef enum cpu_level {
     CPU_LEVEL_COUNT,
 } cpu_level;
 
+enum { CPU_MOST_LANES = 16, CPU_LAST_CACHE_BYTES = 24000000 };
+
 typedef struct cpu_isa {
     const char *name;
     cpu_level level, family;
     int lanes, registers;
     double flops_per_microsecond; // of one core, in FP32
     bool has_stand_in;            // so that some kernels are left out at this level
+    bool signed_bytes;            // its byte product takes the first input as signed
 } cpu_isa;
 
 // The best that this CPU has and $KERNMILL_ISA allows. If that names no instruction set, refuses

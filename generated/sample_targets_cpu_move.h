@@ -4,9 +4,10 @@
 #line 1 "targets/cpu/move.h.in"
 // A copy as it is planned (copy.c), and the loops that each family of instruction sets has for it.
 #include "sample_targets_cpu_copy.h"
+#include "sample_targets_cpu_isa.h"
 
-#line 9 "targets/cpu/move.h.in"
-enum { MOVE_AXES = MOST_COPIED_AXES + 4, MOST_LANES = 16 };
+#line 10 "targets/cpu/move.h.in"
+enum { MOVE_AXES = MOST_COPIED_AXES + 4 };
 
 // What makes a word of its elements, beyond their type and its format.
 typedef struct weaving {
@@ -65,7 +66,8 @@ struct move {
     move_loop *loop; // the chosen way, which takes `loop_axes`
     int loop_axes;
     picks picks;
-    int32_t words[MOST_LANES], shifts[MOST_LANES]; // each lane's place, as vf_pick numbers words
+    int32_t words[CPU_MOST_LANES],
+        shifts[CPU_MOST_LANES]; // each lane's place, as vf_pick numbers words
 };
 
 static inline int32_t present_bits(int missing_bytes) {

@@ -26,8 +26,39 @@ INLINE void copy_lanes(void *to, const void *from, int count, size_t size) {
 
 // Each family has its own.
 INLINE vf vf_permute(vf v, vi index);
+#if LANES > 4
 INLINE vf vf_load_n(const void *from, int count);
 INLINE void vf_store_n(void *to, vf v, int count);
+#else
+INLINE vf vf_load_n(const void *from, int count) {
+    if (count == LANES)
+        return vf_load(from);
+    vf v = {0};
+    copy_lanes(&v, from, count, 4);
+    return v;
+}
+
+INLINE void vf_store_n(void *to, vf v, int count) {
+    if (count == LANES) {
+        vf_store(to, v);
+    } else {
+        vf copy = v;
+        copy_lanes(to, &copy, count, 4);
+    }
+}
+
+// Four lanes from each of several places, `pitch` bytes apart.
+INLINE vf vf_load_quads(const char *from, int64_t pitch) {
+    return (void)pitch, vf_load(from);
+}
+
+// Stores to an aligned address past the caches, where the CPU can. Call the second afterwards.
+INLINE void vf_stream(void *to, vf v) {
+    vf_store(to, v);
+}
+
+INLINE void vf_end_streaming(void) {}
+#endif
 
 INLINE vf vf_load_bytes(const void *from, int count) {
     if (count == sizeof(vf))
@@ -56,6 +87,12 @@ INLINE vf vf_permute_two(vf low, vf high, vi index) {
 // Takes `yes` where the index is at least `least`.
 INLINE vf vf_choose(vi index, int least, vf yes, vf no) {
     return vf_select(index >= least, yes, no);
+}
+
+// Leaves the nearest BF16 value, or a NaN, in the high half of each lane.
+INLINE vu round_to_high_halves(vf v) {
+    const vu rounded = (vu)v + 0x7fff + ((vu)v >> 16 & 1);
+    return (vu)vi_select(v != v, vi_set(INT32_MAX), (vi)rounded);
 }
 
 // Two factors, since the power alone can be out of range where the result is not.

@@ -46,63 +46,32 @@ INLINE vf vf_permute(vf v, vi index) {
     return (vf){v[index[0]], v[index[1]], v[index[2]], v[index[3]]};
 }
 
-// Four lanes from each of several places, `pitch` bytes apart.
-INLINE vf vf_load_quads(const char *from, int64_t pitch) {
-    (void)pitch;
-    return vf_load(from);
-}
-
 INLINE bool vi_any(vi v) {
     return (v[0] | v[1] | v[2] | v[3]) != 0;
 }
 
-INLINE vf vf_load_n(const void *from, int count) {
-    if (count == LANES)
-        return vf_load(from);
-    vf v = {0};
-    copy_lanes(&v, from, count, 4);
-    return v;
-}
-
-// Stores to an aligned address past the caches, where the CPU can. Call vf_end_streaming
-// afterwards.
-INLINE void vf_stream(void *to, vf v) {
-    vf_store(to, v);
-}
-
-INLINE void vf_end_streaming(void) {}
-
-INLINE void vf_store_n(void *to, vf v, int count) {
-    if (count == LANES) {
-        vf_store(to, v);
-    } else {
-        vf copy = v;
-        copy_lanes(to, &copy, count, 4);
-    }
-}
-
-#line 81 "targets/cpu/portable.h.in"
+#line 50 "targets/cpu/portable.h.in"
 INLINE vi vi_load_u16(const void *from, int count) {
     uint16_t v __attribute__((vector_size(LANES * sizeof(uint16_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 81 "targets/cpu/portable.h.in"
+#line 50 "targets/cpu/portable.h.in"
 INLINE vi vi_load_u8(const void *from, int count) {
     uint8_t v __attribute__((vector_size(LANES * sizeof(uint8_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 81 "targets/cpu/portable.h.in"
+#line 50 "targets/cpu/portable.h.in"
 INLINE vi vi_load_i8(const void *from, int count) {
     int8_t v __attribute__((vector_size(LANES * sizeof(int8_t)))) = {0};
     copy_lanes(&v, from, count, sizeof v[0]);
     return __builtin_convertvector(v, vi);
 }
 
-#line 88 "targets/cpu/portable.h.in"
+#line 57 "targets/cpu/portable.h.in"
 // Widens `count` unsigned bytes, up to two for each lane, to 16 bits.
 INLINE vi vi_load_shorts(const void *from, int count) {
     typedef uint16_t shorts __attribute__((vector_size(sizeof(vi))));
@@ -111,7 +80,7 @@ INLINE vi vi_load_shorts(const void *from, int count) {
     return (vi) __builtin_convertvector(v, shorts);
 }
 
-#line 97 "targets/cpu/portable.h.in"
+#line 66 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_16(void *to, vi v, int count) {
     typedef uint16_t narrow __attribute__((vector_size(LANES * 2)));
@@ -119,7 +88,7 @@ INLINE void vi_store_16(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 97 "targets/cpu/portable.h.in"
+#line 66 "targets/cpu/portable.h.in"
 // Stores the low bits of each lane.
 INLINE void vi_store_8(void *to, vi v, int count) {
     typedef uint8_t narrow __attribute__((vector_size(LANES * 1)));
@@ -127,7 +96,7 @@ INLINE void vi_store_8(void *to, vi v, int count) {
     copy_lanes(to, &low, count, sizeof low[0]);
 }
 
-#line 105 "targets/cpu/portable.h.in"
+#line 74 "targets/cpu/portable.h.in"
 INLINE vh vh_load_i8(const void *from, int count) {
     return __builtin_convertvector(vi_load_i8(from, count), vh);
 }

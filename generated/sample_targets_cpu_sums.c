@@ -94,7 +94,7 @@ static void pass_nest(walk *w, sum_nest *nest, float *sums) {
 }
 
 static void copy_and_store(walk *w, sum_nest nest, const float *sums) {
-    _Alignas(64) float copy[COPIED_SUMS + 16]; // with room for a last vector
+    _Alignas(64) float copy[COPIED_SUMS + CPU_MOST_LANES]; // with room for a last vector
     box_axis axes[SUM_AXES];
     int64_t volume = 1;
     for (int i = 0; i < nest.depth; volume *= nest.loops[i++].count) {

@@ -15,6 +15,7 @@ typedef struct limits {
     bool is_empty;  // only for narrow floats, where the chain would cost as much as the store
     vi least, most; // of 8-bit results that stay integers, before `zero` is added
     km_type type;
+    cpu_activation activation;
 } limits;
 
 INLINE limits limits_of(const cpu_usual_chain *chain, bool round_trunc, int32_t zero, km_type type,
@@ -26,11 +27,12 @@ INLINE limits limits_of(const cpu_usual_chain *chain, bool round_trunc, int32_t 
                 .low = vf_set(chain->low),
                 .high = vf_set(chain->high),
                 .type = type,
+                .activation = chain->activation,
                 .zero = zero,
                 .rounds = type >= KM_I8 && !round_trunc,
                 .stays_integer = integer && type >= KM_I8 && keeps_scale,
                 .is_empty = !integer && type != KM_FP32 && type < KM_I8 && keeps_scale &&
-                            chain->bias < 0 && !chain->relu};
+                            chain->bias < 0 && !chain->relu && !chain->activation.kind};
     if (type == KM_I8 || type == KM_U8) {
         vf lowest = vf_set((type == KM_I8 ? INT8_MIN : 0) - (float)zero);
         l.low = finish_directly(l.low, lowest, lowest + UINT8_MAX);
@@ -48,7 +50,8 @@ INLINE vi biased_sum(vf v, vf bias, const limits *l) {
 INLINE vf follow_chain(vf v, vf bias, vf factor, const limits *l, bool integer) {
     if (l->is_empty)
         return v;
-    v = integer ? vf_from_vi(biased_sum(v, bias, l)) : vf_at_least(v + bias, l->floor);
+    v = integer ? vf_from_vi(biased_sum(v, bias, l))
+                : vf_at_least(activated(l->activation, v + bias), l->floor);
     return finish_directly(v * factor, l->low, l->high);
 }
 

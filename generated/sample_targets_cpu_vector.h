@@ -20,6 +20,14 @@ INLINE vf vf_min(vf a, vf b) {
     return vf_select(b != b, b, vf_at_most(a, b));
 }
 
+INLINE vf vf_if_positive(vf v, vf yes, vf no) {
+    return vf_select(v > 0, yes, no);
+}
+
+INLINE vi vi_sign_mask(vi v) {
+    return v >> 31;
+}
+
 // For small whole numbers, by way of floats.
 INLINE vi vi_divide(vi v, int divisor) {
     return vi_from_vf(vf_from_vi(v) / (float)divisor);
@@ -29,7 +37,7 @@ INLINE vi vi_wrapping_add(vi a, vi b) {
     return (vi)((vu)a + (vu)b);
 }
 
-#line 36 "targets/cpu/vector.h.in"
+#line 38 "targets/cpu/vector.h.in"
 #if LANES == 4
 #define LANE_NUMBERS ((vi){0, 1, 2, 3})
 #define ZIP_LOW 0, 4, 1, 5
@@ -43,7 +51,7 @@ INLINE vi vi_wrapping_add(vi a, vi b) {
 #define EVEN_QUADS 0, 1, 2, 3
 #define ODD_QUADS 4, 5, 6, 7
 #endif
-#line 36 "targets/cpu/vector.h.in"
+#line 38 "targets/cpu/vector.h.in"
 #if LANES == 8
 #define LANE_NUMBERS ((vi){0, 1, 2, 3, 4, 5, 6, 7})
 #define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
@@ -57,7 +65,7 @@ INLINE vi vi_wrapping_add(vi a, vi b) {
 #define EVEN_QUADS 0, 1, 2, 3, 8, 9, 10, 11
 #define ODD_QUADS 4, 5, 6, 7, 12, 13, 14, 15
 #endif
-#line 36 "targets/cpu/vector.h.in"
+#line 38 "targets/cpu/vector.h.in"
 #if LANES == 16
 #define LANE_NUMBERS ((vi){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
 #define ZIP_LOW 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23
@@ -72,50 +80,50 @@ INLINE vi vi_wrapping_add(vi a, vi b) {
 #define ODD_QUADS 4, 5, 6, 7, 12, 13, 14, 15, 20, 21, 22, 23, 28, 29, 30, 31
 #endif
 
-#line 51 "targets/cpu/vector.h.in"
+#line 53 "targets/cpu/vector.h.in"
 // Zipping interleaves a and b into two vectors; taking even and odd lanes undoes it. Shuffles
 // within quads of four lanes, or of whole quads, are about twice as fast as those.
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_zip_low(vf a, vf b) {
     return VF_SHUFFLE(a, b, ZIP_LOW);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_zip_high(vf a, vf b) {
     return VF_SHUFFLE(a, b, ZIP_HIGH);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_even_lanes(vf a, vf b) {
     return VF_SHUFFLE(a, b, EVEN_LANES);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_odd_lanes(vf a, vf b) {
     return VF_SHUFFLE(a, b, ODD_LANES);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_quad_zip_low(vf a, vf b) {
     return VF_SHUFFLE(a, b, QUAD_ZIP_LOW);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_quad_zip_high(vf a, vf b) {
     return VF_SHUFFLE(a, b, QUAD_ZIP_HIGH);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_even_quads(vf a, vf b) {
     return VF_SHUFFLE(a, b, EVEN_QUADS);
 }
 
-#line 57 "targets/cpu/vector.h.in"
+#line 59 "targets/cpu/vector.h.in"
 INLINE vf vf_odd_quads(vf a, vf b) {
     return VF_SHUFFLE(a, b, ODD_QUADS);
 }
 
-#line 62 "targets/cpu/vector.h.in"
+#line 64 "targets/cpu/vector.h.in"
 // A permutation of up to four vectors, whose lanes are numbered on from one to the next.
 INLINE vf vf_pick(const vf vectors[], int count, vi lanes) {
     if (count == 1)
@@ -173,8 +181,9 @@ INLINE vf vf_combine_each(vf vectors[LANES], vf (*combine)(vf, vf)) {
     }
     UNROLL
     for (int round = 3; round <= __builtin_ctz(LANES); round++) {
+        const int count = LANES >> round;
         UNROLL
-        for (int i = 0; i < LANES >> round; i++)
+        for (int i = 0; i < count; i++)
             vectors[i] = combine(vf_even_quads(vectors[2 * i], vectors[2 * i + 1]),
                                  vf_odd_quads(vectors[2 * i], vectors[2 * i + 1]));
     }
@@ -183,19 +192,19 @@ INLINE vf vf_combine_each(vf vectors[LANES], vf (*combine)(vf, vf)) {
 
 // ---- Elements in memory. Pass a constant `type`, or keep the call out of inner loops.
 
-#line 130 "targets/cpu/vector.h.in"
+#line 133 "targets/cpu/vector.h.in"
 INLINE int64_t element_bytes(km_type type) {
     static const uint8_t bytes[] = {
         4, 2, 2, 1, 1, 1, 1, 4};
     return bytes[type];
 }
 
-#line 138 "targets/cpu/vector.h.in"
+#line 141 "targets/cpu/vector.h.in"
 enum { FP8_BIAS = 7 };
-#line 138 "targets/cpu/vector.h.in"
+#line 141 "targets/cpu/vector.h.in"
 enum { FP8_FNUZ_BIAS = 8 };
 
-#line 142 "targets/cpu/vector.h.in"
+#line 145 "targets/cpu/vector.h.in"
 // Takes codes that are shifted left by 7, with their signs extended. Each is then an FP16 value
 // with the same mantissa and exponent fields, but for the exponent's top bit, which must end up set
 // only in a NaN.
@@ -218,29 +227,28 @@ INLINE vf vf_from_codes(km_type type, vi codes) {
 // Has the codes in the low bytes of its lanes. A NaN becomes the magnitude just above the limit,
 // which has its code.
 INLINE vi fp8_from_vf(km_type type, vf v) {
-#line 166 "targets/cpu/vector.h.in"
+#line 169 "targets/cpu/vector.h.in"
     if (type == KM_FP8) {
         const vi limit = (vi)vf_set(448);
         const vi magnitude = vi_at_most((vi)vf_at_most(vf_abs(v), (vf)limit), limit + (1 << 20));
-#line 172 "targets/cpu/vector.h.in"
+#line 175 "targets/cpu/vector.h.in"
         return narrow_magnitude((vf)magnitude, 3, 7) | ((vi)v >> 24 & 0x80);
     }
-#line 166 "targets/cpu/vector.h.in"
+#line 169 "targets/cpu/vector.h.in"
     if (type == KM_FP8_FNUZ) {
         const vi limit = (vi)vf_set(240);
         const vi magnitude = vi_at_most((vi)vf_at_most(vf_abs(v), (vf)limit), limit + (1 << 20));
-#line 170 "targets/cpu/vector.h.in"
+#line 173 "targets/cpu/vector.h.in"
         v += power_of_two(-3 - 8); // what rounds to zero has no sign
-#line 172 "targets/cpu/vector.h.in"
+#line 175 "targets/cpu/vector.h.in"
         return narrow_magnitude((vf)magnitude, 3, 8) | ((vi)v >> 24 & 0x80);
     }
-#line 176 "targets/cpu/vector.h.in"
+#line 179 "targets/cpu/vector.h.in"
     return vi_set(0);
 }
 
 INLINE vi bf16_from_vf(vf v) {
-    vu rounded = (vu)v + 0x7fff + ((vu)v >> 16 & 1);
-    return (vi)((vu)vi_select(v != v, vi_set(INT32_MAX), (vi)rounded) >> 16);
+    return (vi)(round_to_high_halves(v) >> 16);
 }
 
 INLINE vi vi_saturating_add(vi v, int32_t term) {
@@ -260,13 +268,6 @@ INLINE vi vi_quantize(vf v, int32_t zero, int32_t low, int32_t high) {
     return (vi_from_vf(fits) + zero) & (v == v);
 }
 
-// Integer types only.
-INLINE vi vi_load_as(km_type type, const void *from, int count) {
-    return type == KM_I8   ? vi_load_i8(from, count)
-           : type == KM_U8 ? vi_load_u8(from, count)
-                           : (vi)vf_load_n(from, count);
-}
-
 INLINE vf vf_load_as(km_type type, const void *from, int count) {
     switch (type) {
     case KM_FP32:
@@ -280,7 +281,9 @@ INLINE vf vf_load_as(km_type type, const void *from, int count) {
     case KM_FP8_FNUZ:
         return vf_from_fp8(KM_FP8_FNUZ, vh_load_i8(from, count) << 7);
     default:
-        return vf_from_vi(vi_load_as(type, from, count));
+        return vf_from_vi(type == KM_I8   ? vi_load_i8(from, count)
+                          : type == KM_U8 ? vi_load_u8(from, count)
+                                          : (vi)vf_load_n(from, count));
     }
 }
 
@@ -293,31 +296,31 @@ INLINE void vf_store_as(km_type type, void *to, vf v, int count, int32_t zero) {
     case KM_BF16:
         vi_store_16(to, bf16_from_vf(v), count);
         break;
-#line 236 "targets/cpu/vector.h.in"
+#line 233 "targets/cpu/vector.h.in"
     case KM_FP8:
-#line 238 "targets/cpu/vector.h.in"
+#line 235 "targets/cpu/vector.h.in"
         vi_store_8(to, fp8_from_vf(KM_FP8, v), count);
-#line 242 "targets/cpu/vector.h.in"
+#line 239 "targets/cpu/vector.h.in"
         break;
-#line 236 "targets/cpu/vector.h.in"
+#line 233 "targets/cpu/vector.h.in"
     case KM_FP8_FNUZ:
-#line 238 "targets/cpu/vector.h.in"
+#line 235 "targets/cpu/vector.h.in"
         vi_store_8(to, fp8_from_vf(KM_FP8_FNUZ, v), count);
-#line 242 "targets/cpu/vector.h.in"
+#line 239 "targets/cpu/vector.h.in"
         break;
-#line 236 "targets/cpu/vector.h.in"
+#line 233 "targets/cpu/vector.h.in"
     case KM_I8:
-#line 240 "targets/cpu/vector.h.in"
+#line 237 "targets/cpu/vector.h.in"
         vi_store_8(to, vi_quantize(v, zero, -128, 127), count);
-#line 242 "targets/cpu/vector.h.in"
+#line 239 "targets/cpu/vector.h.in"
         break;
-#line 236 "targets/cpu/vector.h.in"
+#line 233 "targets/cpu/vector.h.in"
     case KM_U8:
-#line 240 "targets/cpu/vector.h.in"
+#line 237 "targets/cpu/vector.h.in"
         vi_store_8(to, vi_quantize(v, zero, 0, 255), count);
-#line 242 "targets/cpu/vector.h.in"
+#line 239 "targets/cpu/vector.h.in"
         break;
-#line 245 "targets/cpu/vector.h.in"
+#line 242 "targets/cpu/vector.h.in"
     case KM_I32:
         vf_store_n(to, (vf)vi_quantize(v, zero, INT32_MIN, INT32_MAX), count);
         break;

@@ -4,5 +4,7 @@
 #line 1 "targets/cpu/warm.h.in"
 // Include this first, or just after tune.h, in a unit that runs only a little between kernels.
 #line 3 "targets/cpu/warm.h.in"
-#include "sample_targets_cpu_cold.h"
+#ifndef __clang__
+#pragma GCC optimize("Os")
+#endif
 #endif

@@ -10,7 +10,9 @@ typedef uint4 u32x4;
 #define KM_GLOBAL __global
 #define KM_LOCAL __local
 #define KM_KERNEL __kernel __attribute__((reqd_work_group_size(KM_THREADS, 1, 1)))
-#define KM_SHARED_MEMORY(name) __local u32x4 name[KM_SHARED_BYTES / 16]
+// NVIDIA would start it 16 bytes into a line, which halves the speed of copies.
+#define KM_SHARED_MEMORY(name)                                                                     \
+    __local u32x4 name[KM_SHARED_BYTES / 16] __attribute__((aligned(128)))
 #define KM_THREAD ((uint)get_local_id(0))
 #define KM_BLOCK ((uint)get_group_id(0))
 #define KM_BLOCKS ((uint)get_num_groups(0))

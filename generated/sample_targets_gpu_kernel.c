@@ -152,8 +152,7 @@ gpu_kernel sample_gpu_begin(const km_job *job, km_steps *steps, const char *name
         sum = km_type_is_integer(job->type) ? "i32" : "float";
     kernel.has_integer_sums = sum[0] == 'i';
     km_add_kernel(steps, name);
-    sample_gpu_constant(&kernel, "KM_SM", kernel.chip.sm);
-    sample_gpu_constant(&kernel, "KM_WAVE", kernel.chip.wave);
+    DEFINE_CONSTANTS(&kernel, "", {"KM_SM", kernel.chip.sm}, {"KM_WAVE", kernel.chip.wave});
     if (kernel.chip.dot4)
         sample_gpu_constant(&kernel, "KM_DOT4", kernel.chip.dot4);
     if (kernel.chip.buffer_flags)
@@ -207,19 +206,17 @@ void sample_gpu_define(gpu_kernel *kernel, gpu_definer *how, const char *prefix,
 }
 
 void sample_gpu_constant(gpu_kernel *kernel, const char *name, int64_t value) {
-    km_kernel_print(kernel->steps, GPU_CONSTANTS,
-                    value < 0 ? "#define %s (%lld)\n" : "#define %s %lld\n", name,
-                    (long long)value);
+    GPU_PRINT(GPU_CONSTANTS, value < 0 ? "#define %s (%lld)\n" : "#define %s %lld\n", name,
+              (long long)value);
 }
 
 void sample_gpu_parameter(gpu_kernel *kernel, const char *name, const char *type, const char *member,
                        const char *value) {
-    km_kernel_print(kernel->steps, GPU_PARAMETERS, "%s\n    %s %s", kernel->parameters++ ? "," : "",
-                    type, name);
+    GPU_PRINT(GPU_PARAMETERS, "%s\n    %s %s", kernel->parameters++ ? "," : "", type, name);
     if (member == NULL)
         return;
-    km_kernel_print(kernel->steps, GPU_MEMBERS, "    %s %s;\n", member, name);
-    km_kernel_print(kernel->steps, GPU_BINDINGS, "    args.%s = %s;\n", name, value);
+    GPU_PRINT(GPU_MEMBERS, "    %s %s;\n", member, name);
+    GPU_PRINT(GPU_BINDINGS, "    args.%s = %s;\n", name, value);
 }
 
 // The prefix keeps a member's name clear of the macro's, and of either language's keywords.
@@ -227,7 +224,7 @@ static void add_scalar(gpu_kernel *kernel, const char *name, const char *type, c
                        size_t bytes) {
     gpu_name member = sample_gpu_name("given_%s", recased(name, tolower).text);
     sample_gpu_parameter(kernel, member.text, type, type, member.text);
-    km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s (args->%s)\n", name, member.text);
+    GPU_PRINT(GPU_CONSTANTS, "#define %s (args->%s)\n", name, member.text);
     km_kernel_value(kernel->steps, value, bytes);
 }
 
@@ -245,8 +242,8 @@ void sample_gpu_real(gpu_kernel *kernel, const char *name, float value) {
 
 void sample_gpu_size(gpu_kernel *kernel, const char *name, int64_t value) {
     if (km_bake_size(kernel->steps, name, value))
-        km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s ((%s)%lld)\n", name,
-                        value == (int32_t)value ? "index_t" : "i64", (long long)value);
+        GPU_PRINT(GPU_CONSTANTS, "#define %s ((%s)%lld)\n", name,
+                  value == (int32_t)value ? "index_t" : "i64", (long long)value);
     else
         sample_gpu_argument(kernel, name, value);
 }
@@ -254,9 +251,8 @@ void sample_gpu_size(gpu_kernel *kernel, const char *name, int64_t value) {
 static void define_division(gpu_kernel *kernel, const char *name, int64_t value, bool baked) {
     if (kernel->wide || value > INT32_MAX || baked) {
         const char *type = kernel->wide || value > INT32_MAX ? "u64" : "u32";
-        km_kernel_print(kernel->steps, GPU_CONSTANTS,
-                        "#define DIV_%s(x) ((index_t)((%s)(x) / (%s)%s))\n", name, type, type,
-                        name);
+        GPU_PRINT(GPU_CONSTANTS, "#define DIV_%s(x) ((index_t)((%s)(x) / (%s)%s))\n", name, type,
+                  type, name);
         return;
     }
     uint32_t shift = 0;
@@ -267,9 +263,8 @@ static void define_division(gpu_kernel *kernel, const char *name, int64_t value,
     add_scalar(kernel, sample_gpu_name("%s_MULTIPLIER", name).text, "u32", &multiplier,
                sizeof multiplier);
     add_scalar(kernel, sample_gpu_name("%s_SHIFT", name).text, "u32", &shift, sizeof shift);
-    km_kernel_print(kernel->steps, GPU_CONSTANTS,
-                    "#define DIV_%s(x) ((index_t)km_divide(x, %s_MULTIPLIER, %s_SHIFT))\n", name,
-                    name, name);
+    GPU_PRINT(GPU_CONSTANTS, "#define DIV_%s(x) ((index_t)km_divide(x, %s_MULTIPLIER, %s_SHIFT))\n",
+              name, name, name);
 }
 
 void sample_gpu_divisor(gpu_kernel *kernel, const char *name, int64_t value) {
@@ -290,8 +285,7 @@ void sample_gpu_zero_point(gpu_kernel *kernel) {
         sample_gpu_constant(kernel, "ZERO_POINT", 0);
     else
         add_scalar(kernel, "ZERO_POINT", "i32", &zero, sizeof zero);
-    km_kernel_print(kernel->steps, GPU_CONSTANTS,
-                    "#define ZERO_FILL ((ZERO_POINT & 0xff) * 0x01010101u)\n");
+    GPU_PRINT(GPU_CONSTANTS, "#define ZERO_FILL ((ZERO_POINT & 0xff) * 0x01010101u)\n");
 }
 
 void sample_gpu_type(gpu_kernel *kernel, const char *role, km_type type) {
@@ -302,8 +296,7 @@ void sample_gpu_type(gpu_kernel *kernel, const char *role, km_type type) {
     km_kernel_fragment(kernel->steps, GPU_BASE, type_fragments[type]);
     gpu_name name = recased(km_type_name(type), tolower);
     for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-        km_kernel_print(kernel->steps, GPU_CONSTANTS, "#define %s_%s %s_%s\n", role, parts[i],
-                        name.text, parts[i]);
+        GPU_PRINT(GPU_CONSTANTS, "#define %s_%s %s_%s\n", role, parts[i], name.text, parts[i]);
     DEFINE_CONSTANTS(kernel, recased(role, toupper).text, {"_BYTES", gpu_bytes(type)},
                      {"_IS_INTEGER", km_type_is_integer(type)});
 }
@@ -314,7 +307,7 @@ static void add_buffer_size(gpu_kernel *kernel, const char *role, int slot) {
     size_t bytes = slot < kernel->job->tensor_count ? kernel->job->tensors[slot].bytes
                                                     : km_slot_bytes(kernel->steps, slot);
     if (bytes > 0x7ffffff0)
-        km_kernel_print(kernel->steps, GPU_CONSTANTS, "#undef KM_BUFFER_FLAGS\n");
+        GPU_PRINT(GPU_CONSTANTS, "#undef KM_BUFFER_FLAGS\n");
     gpu_name name = sample_gpu_name("%s_size", role);
     sample_gpu_parameter(kernel, name.text, "u32", "u32", name.text);
     km_kernel_value(kernel->steps, &(uint32_t){(uint32_t)bytes}, sizeof(uint32_t));

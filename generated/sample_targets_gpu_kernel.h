@@ -9,7 +9,6 @@
 // and uses the names in dialects/, memory.gpu, type.gpu and output.gpu. Macros for sizes may refer
 // to `args`, so functions that use them take it. index_t holds any offset into the job's tensors;
 // sum_t is what the job accumulates in.
-#include <math.h>
 
 #include "kernmill_op.h"
 
@@ -42,8 +41,7 @@ typedef struct gpu_kernel {
     bool wide; // index_t has 64 bits; may be set before any size is defined
     bool has_integer_sums;
     // Blocks that start while the kernel before still runs go wherever there is room. Set this
-    // where they all stay to the end, so that some multiprocessors do not get more than their
-    // share.
+    // where they all stay to the end, lest some multiprocessors get more than their share.
     bool needs_even_start;
     // Set this for a brief kernel that takes little shared memory: the blocks of the next would
     // crowd onto the multiprocessors that it leaves alone.
@@ -87,6 +85,9 @@ typedef void gpu_definer(gpu_kernel *kernel, const char *name, int64_t value);
 void sample_gpu_define(gpu_kernel *kernel, gpu_definer *how, const char *prefix,
                     const gpu_macro macros[]);
 
+// Adds text to a section of `kernel`.
+#define GPU_PRINT(section, ...) km_kernel_print(kernel->steps, section, __VA_ARGS__)
+
 typedef struct gpu_name {
     char text[192];
 } gpu_name;
@@ -126,32 +127,11 @@ static inline int64_t gpu_even_part(int64_t count, int64_t most) {
     return km_ceil_div(count, km_ceil_div(count, km_max(most, 1)));
 }
 
-// What a kernel costs beyond its work, back to back with others.
-#define GPU_LAUNCH_MICROSECONDS 2.0
-
-// What the host adds for each further kernel of a short plan, where no graph replays them.
-static inline double gpu_queue_microseconds(const km_job *job) {
-    return job->device->target == KM_OPENCL ? 3 : 0;
-}
-
-// The time of work that several resources bound at once: the longest, and more as others near it.
-static inline double gpu_overlap(int count, const double bounds[]) {
-    double sum = 0;
-    for (int i = 0; i < count; i++)
-        sum += bounds[i] * bounds[i] * bounds[i] * bounds[i];
-    return sqrt(sqrt(sum));
-}
-
 // A tensor without the gaps of a view.
 static inline km_tensor gpu_dense(const km_tensor *tensor) {
     km_tensor dense = *tensor;
     for (int64_t i = dense.rank - 1, stride = 1; i >= 0; stride *= dense.shape[i--])
         dense.strides[i] = stride;
     return dense;
-}
-
-// Settings are ranked at one of a few batch sizes, so that plans for nearby ones share a kernel.
-static inline int64_t gpu_typical_batch(int64_t batch) {
-    return batch < 3 ? 1 : batch < 24 ? 8 : 64;
 }
 #endif

@@ -137,30 +137,16 @@ static bool row_fits(const gpu_matrix *row, const km_job *job, const gpu_chip *c
     return row->chips[0] == '\0' || strstr(row->chips, chip->name) != NULL;
 }
 
-typedef enum row_kinds { ANY_ROW, UNCUT_ROWS, LANE_ROWS } row_kinds;
-
-static gpu_matrix first_fit(const km_job *job, const gpu_chip *chip, km_type type,
-                            row_kinds kinds) {
+gpu_matrix sample_gpu_matrix(const km_job *job, km_type type, matrix_kinds kinds) {
+    gpu_chip chip = sample_gpu_chip(job);
     // The last rows fit every chip.
     const gpu_matrix *row = rows;
-    while (!row_fits(row, job, chip, type) || (kinds == LANE_ROWS && !row->in_lane) ||
+    while (!row_fits(row, job, &chip, type) || (kinds == LANE_ROWS && !row->in_lane) ||
            (kinds == UNCUT_ROWS && row->cuts))
         row++;
     gpu_matrix matrix = *row;
-    matrix.rate = matrix.rate ? matrix.rate : chip->fma;
+    matrix.rate = matrix.rate ? matrix.rate : chip.fma;
     return matrix;
-}
-
-gpu_matrix sample_gpu_matrix(const km_job *job, const gpu_chip *chip) {
-    return first_fit(job, chip, job->type, UNCUT_ROWS);
-}
-
-gpu_matrix sample_gpu_matrix_for(const km_job *job, const gpu_chip *chip, km_type type) {
-    return first_fit(job, chip, type, ANY_ROW);
-}
-
-gpu_matrix sample_gpu_lane_matrix(const km_job *job, const gpu_chip *chip) {
-    return first_fit(job, chip, job->type, LANE_ROWS);
 }
 
 void sample_gpu_use_matrix(gpu_kernel *kernel, const gpu_matrix *matrix, km_type a, km_type b) {

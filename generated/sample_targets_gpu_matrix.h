@@ -22,12 +22,12 @@ static inline bool gpu_gains_from_pieces(int64_t terms) {
     return terms > 8;
 }
 
-// The best row for the job's chip and type.
-gpu_matrix sample_gpu_matrix(const km_job *job, const gpu_chip *chip);
-// The same for operands that the kernel has converted to `type`, and may cut in pieces.
-gpu_matrix sample_gpu_matrix_for(const km_job *job, const gpu_chip *chip, km_type type);
-// The best of those whose lanes work alone. For integers it also defines dot_words(a, b, sum).
-gpu_matrix sample_gpu_lane_matrix(const km_job *job, const gpu_chip *chip);
+// Uncut rows take no FP32 in pieces. In lane rows each lane works alone, and integers have
+// dot_words(a, b, sum).
+typedef enum matrix_kinds { ANY_ROW, UNCUT_ROWS, LANE_ROWS } matrix_kinds;
+
+// The best row of those kinds for the job's chip, and for operands of `type`.
+gpu_matrix sample_gpu_matrix(const km_job *job, km_type type, matrix_kinds kinds);
 // Adds the row, with its operands' types in the roles `a` and `b`. Either may be the unsigned one.
 void sample_gpu_use_matrix(gpu_kernel *kernel, const gpu_matrix *matrix, km_type a, km_type b);
 // How many terms one running sum may take and stay within the output's error bound. Longer sums are

@@ -4,10 +4,10 @@
 
 void sample_gpu_offset_function(gpu_kernel *kernel, const char *name, int rank,
                              const int64_t extents[], const int64_t strides[]) {
-    km_kernel_print(kernel->steps, GPU_LIBRARY,
-                    "\nKM_FN index_t %s(const km_args *args, index_t index) {\n"
-                    "    index_t offset = 0, outer;\n",
-                    name);
+    GPU_PRINT(GPU_LIBRARY,
+              "\nKM_FN index_t %s(const km_args *args, index_t index) {\n"
+              "    index_t offset = 0, outer;\n",
+              name);
     for (int i = rank - 1, level = 0; i >= 0; level++) {
         int64_t extent = 1, stride = 0;
         for (; i >= 0 && (extent == 1 || extents[i] == 1 || strides[i] == extent * stride); i--) {
@@ -18,14 +18,14 @@ void sample_gpu_offset_function(gpu_kernel *kernel, const char *name, int rank,
                  step = sample_gpu_name("%s_stride%d", name, level);
         sample_gpu_size(kernel, step.text, stride);
         if (i < 0) {
-            km_kernel_print(kernel->steps, GPU_LIBRARY, "    offset += index * %s;\n", step.text);
+            GPU_PRINT(GPU_LIBRARY, "    offset += index * %s;\n", step.text);
             break;
         }
         sample_gpu_divisor(kernel, size.text, extent);
-        km_kernel_print(
-            kernel->steps, GPU_LIBRARY,
+        GPU_PRINT(
+            GPU_LIBRARY,
             "    outer = DIV_%s(index), offset += (index - outer * %s) * %s, index = outer;\n",
             size.text, size.text, step.text);
     }
-    km_kernel_print(kernel->steps, GPU_LIBRARY, "    return offset;\n}\n");
+    GPU_PRINT(GPU_LIBRARY, "    return offset;\n}\n");
 }

@@ -29,63 +29,82 @@ extern const char sample_targets_gpu_post_step_tanh_text[];
 #line 1 "targets/gpu/output.c.in"
 #include "sample_targets_gpu_output.h"
 
+#include <string.h>
+
 static const char *const step_fragments[] = {
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_bias_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_add_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_sub_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_mul_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_div_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_max_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_min_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_prelu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_scale_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_linear_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_clamp_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_relu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_lrelu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_elu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_softrelu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_sigmoid_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_silu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_tanh_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_gelu_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_hardswish_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_abs_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_square_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_sqrt_text,
-#line 5 "targets/gpu/output.c.in"
-    sample_targets_gpu_post_step_add_scaled_text,
 #line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_bias_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_add_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_sub_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_mul_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_div_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_max_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_min_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_prelu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_scale_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_linear_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_clamp_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_relu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_lrelu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_elu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_softrelu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_sigmoid_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_silu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_tanh_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_gelu_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_hardswish_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_abs_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_square_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_sqrt_text,
+#line 7 "targets/gpu/output.c.in"
+    sample_targets_gpu_post_step_add_scaled_text,
+#line 9 "targets/gpu/output.c.in"
 };
 
-bool sample_gpu_has_full_operand(const km_job *job) {
+static bool has_operand(const km_job *job, km_operand kind) {
     for (int i = 0; i < job->post_count; i++)
-        if (job->post[i].operand == KM_FULL_OPERAND)
+        if (job->post[i].operand == kind)
             return true;
     return false;
+}
+
+bool sample_gpu_has_full_operand(const km_job *job) {
+    return has_operand(job, KM_FULL_OPERAND);
+}
+
+bool sample_gpu_has_channel_operand(const km_job *job) {
+    return has_operand(job, KM_BIAS_OPERAND) || has_operand(job, KM_CHANNEL_OPERAND);
+}
+
+void sample_gpu_channel_strides(const km_job *job, int64_t strides[KM_MAX_RANK]) {
+    const km_tensor *out = &job->tensors[job->post_output];
+    for (int64_t i = out->rank - 1, stride = 1; i >= 0; i--) {
+        bool is_channel = strchr(job->channel_axes, out->axes[i]) != NULL;
+        strides[i] = is_channel ? stride : 0;
+        stride *= is_channel ? out->shape[i] : 1;
+    }
 }
 
 // An operand's axes, from the output's innermost outwards, with those merged that run on in both.
@@ -123,20 +142,19 @@ static operand_axes axes_of(const km_tensor *operand, const km_tensor *out) {
 
 // Writes stepN_place(at), which finds an operand's element from the output's offset.
 static void add_place_function(gpu_kernel *kernel, int index, const operand_axes *axes) {
-    km_kernel_print(kernel->steps, GPU_LIBRARY,
-                    "\nKM_FN index_t step%d_place(const km_args *args, index_t at) {\n"
-                    "    index_t place = 0, i;\n",
-                    index);
+    GPU_PRINT(GPU_LIBRARY,
+              "\nKM_FN index_t step%d_place(const km_args *args, index_t at) {\n"
+              "    index_t place = 0, i;\n",
+              index);
     for (int i = axes->count - 1; i >= 0; i--) {
         gpu_name from = sample_gpu_name("STEP%d_FROM%d", index, i),
                  to = sample_gpu_name("STEP%d_TO%d", index, i);
         sample_gpu_divisor(kernel, from.text, axes->axis[i].out_stride);
         sample_gpu_size(kernel, to.text, axes->axis[i].stride);
-        km_kernel_print(kernel->steps, GPU_LIBRARY,
-                        "    i = DIV_%s(at), at -= i * %s, place += i * %s;\n", from.text,
-                        from.text, to.text);
+        GPU_PRINT(GPU_LIBRARY, "    i = DIV_%s(at), at -= i * %s, place += i * %s;\n", from.text,
+                  from.text, to.text);
     }
-    km_kernel_print(kernel->steps, GPU_LIBRARY, "    return place;\n}\n");
+    GPU_PRINT(GPU_LIBRARY, "    return place;\n}\n");
 }
 
 // The longest aligned run of the output that is also one run, or one value, of the operand.
@@ -154,13 +172,15 @@ static void read_full_operand(gpu_kernel *kernel, int section, int index) {
     operand_axes axes =
         axes_of(&job->tensors[job->post[index].tensor], &job->tensors[job->post_output]);
     if (axes.same) {
-        km_kernel_print(kernel->steps, section,
-                        "    READ_OPERAND(step%d, STEP%d_BYTES, at, 1, at >= 0);\n", index, index);
+        GPU_PRINT(section, "    READ_OPERAND(step%d, STEP%d_BYTES, at, 1, at >= 0);\n", index,
+                  index);
+        GPU_PRINT(GPU_CONSTANTS, "#ifndef PAIRED_OPERAND\n#define PAIRED_OPERAND step%d\n#endif\n",
+                  index);
         return;
     }
     add_place_function(kernel, index, &axes);
-    km_kernel_print(kernel->steps, section, "    READ_VIEW(step%d, STEP%d_BYTES, %d, %d);\n", index,
-                    index, shared_run(job, &axes), axes.axis[0].stride != 0);
+    GPU_PRINT(section, "    READ_VIEW(step%d, STEP%d_BYTES, %d, %d);\n", index, index,
+              shared_run(job, &axes), axes.axis[0].stride != 0);
 }
 
 // A view of a channel operand is gathered, since its channels need not be neighbours.
@@ -168,16 +188,10 @@ static void read_channel_operand(gpu_kernel *kernel, int section, int index) {
     const km_tensor *operand = &kernel->job->tensors[kernel->job->post[index].tensor];
     km_tensor dense = gpu_dense(operand);
     operand_axes axes = axes_of(operand, &dense);
-    if (axes.same) {
-        km_kernel_print(kernel->steps, section,
-                        "    READ_OPERAND(step%d, STEP%d_BYTES, channel, channel_step, true);\n",
-                        index, index);
-        return;
-    }
-    add_place_function(kernel, index, &axes);
-    km_kernel_print(kernel->steps, section,
-                    "    GATHER_VIEW(step%d, STEP%d_BYTES, channel, channel_step, true);\n", index,
-                    index);
+    if (!axes.same)
+        add_place_function(kernel, index, &axes);
+    GPU_PRINT(section, "    %s(step%d, STEP%d_BYTES, channel, channel_step, true);\n",
+              axes.same ? "READ_OPERAND" : "GATHER_VIEW", index, index);
 }
 
 static void add_step(gpu_kernel *kernel, int index) {
@@ -194,8 +208,7 @@ static void add_step(gpu_kernel *kernel, int index) {
     if (step->operand == KM_FULL_OPERAND)
         read_full_operand(kernel, section, index);
     else if (step->operand == KM_SCALAR_OPERAND)
-        km_kernel_print(kernel->steps, section, "    READ_OPERAND(%s, 4, 0, 0, true);\n",
-                        role.text);
+        GPU_PRINT(section, "    READ_OPERAND(%s, 4, 0, 0, true);\n", role.text);
     else if (step->operand != KM_NO_OPERAND)
         read_channel_operand(kernel, section, index);
     for (int i = 0; i < kind->constant_count; i++) {
@@ -203,8 +216,8 @@ static void add_step(gpu_kernel *kernel, int index) {
         sample_gpu_real(kernel, constants[i].text, i == 0 ? step->a : step->b);
     }
     if (exact)
-        km_kernel_print(kernel->steps, section, "    EACH_IN_RUN v[i] = exact_%s(v[i], %s);\n",
-                        kind->name, operand.text);
+        GPU_PRINT(section, "    EACH_IN_RUN v[i] = exact_%s(v[i], %s);\n", kind->name,
+                  operand.text);
     else
         km_kernel_print(kernel->steps, section,
                         "    EACH_IN_RUN v[i] = post_%s(v[i], %s, %s, %s);\n", kind->name,
@@ -212,12 +225,16 @@ static void add_step(gpu_kernel *kernel, int index) {
 }
 
 void sample_gpu_output(gpu_kernel *kernel) {
+    sample_gpu_output_to(kernel, kernel->job->post_output);
+}
+
+void sample_gpu_output_to(gpu_kernel *kernel, int slot) {
     static const char opening[] =
         "\nKM_FN void apply_%s_steps(const km_args *args, %s *v, int count, index_t at,\n"
         "                             index_t channel, int channel_step) {\n    u32 words[8];\n";
     const km_job *job = kernel->job;
     km_steps *steps = kernel->steps;
-    sample_gpu_buffer(kernel, "out", job->post_output, job->tensors[job->post_output].type);
+    sample_gpu_buffer(kernel, "out", slot, job->tensors[job->post_output].type);
     km_kernel_fragment(steps, GPU_BASE, sample_targets_gpu_post_math_text);
     km_kernel_fragment(steps, GPU_BASE, sample_targets_gpu_operand_text);
     km_kernel_print(steps, GPU_EXACT_STEPS, opening, "exact", "sum_t");
@@ -232,6 +249,7 @@ void sample_gpu_output(gpu_kernel *kernel) {
     km_kernel_fragment(steps, GPU_FLOAT_STEPS, sample_targets_gpu_output_text);
     DEFINE_CONSTANTS(kernel, "", {"HAS_FLOAT_STEPS", has_float_steps},
                      {"ROUND_TRUNC", job->round_trunc}, {"OUT_IS_UNSIGNED", job->out == KM_U8},
-                     {"HAS_OUT_ZERO", job->out_zero != 0});
+                     {"HAS_OUT_ZERO", job->out_zero != 0},
+                     {"HAS_FULL_OPERAND", sample_gpu_has_full_operand(job)});
     (job->out_zero != 0 ? sample_gpu_argument : sample_gpu_constant)(kernel, "OUT_ZERO", job->out_zero);
 }

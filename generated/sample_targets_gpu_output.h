@@ -7,6 +7,11 @@
 
 // args->out and output.gpu, for the output that takes `post`.
 void sample_gpu_output(gpu_kernel *kernel);
+// The same with a slot of the workspace in that output's place.
+void sample_gpu_output_to(gpu_kernel *kernel, int slot);
+// How far the index of a channel operand moves along each axis of the output.
+void sample_gpu_channel_strides(const km_job *job, int64_t strides[KM_MAX_RANK]);
+bool sample_gpu_has_channel_operand(const km_job *job);
 // Whether a step reads an operand of the output's shape: if not, km_finish_run ignores `at`.
 bool sample_gpu_has_full_operand(const km_job *job);
 #endif

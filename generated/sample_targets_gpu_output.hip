@@ -70,6 +70,15 @@ KM_FN void km_finish_run(const km_args *args, u32 *words, const sum_t *sums, int
     }
 }
 
+// Asks the second-level cache for the first operand that has the output's own strides, well before
+// the run `at` this place is finished.
+#if KM_SM && defined(PAIRED_OPERAND)
+#define km_expect_run(at)                                                                          \
+    KM_ASM_ORDERED("prefetch.global.L2 [%0];" ::"l"(args->PAIRED_OPERAND + (at)))
+#else
+#define km_expect_run(at) ((void)(at))
+#endif
+
 KM_FN void km_store_run(const km_args *args, const sum_t *sums, int count, index_t at,
                         index_t channel, int channel_step) {
     u32 words[8];

@@ -3,22 +3,10 @@ extern const char sample_targets_gpu_partials_text[];
 #line 1 "targets/gpu/partials.c.in"
 #include "sample_targets_gpu_partials.h"
 
-#include <string.h>
-
 #include "sample_targets_gpu_offsets.h"
 #include "sample_targets_gpu_output.h"
 
 enum { THREADS = 256, FEWEST_COLUMNS = 8, LOADS_AT_ONCE = 8 };
-
-static void find_channel_strides(const km_job *job, int64_t strides[KM_MAX_RANK]) {
-    const km_tensor *out = &job->tensors[job->post_output];
-    int64_t stride = 1;
-    for (int i = out->rank - 1; i >= 0; i--) {
-        bool is_channel = strchr(job->channel_axes, out->axes[i]) != NULL;
-        strides[i] = is_channel ? stride : 0;
-        stride *= is_channel ? out->shape[i] : 1;
-    }
-}
 
 // A run is contiguous in the output, and its channel steps evenly. Small outputs need the threads.
 static int find_run(const km_job *job, const int64_t channel_strides[], int *channel_step) {
@@ -49,17 +37,17 @@ static int count_rows(const km_job *job, int64_t runs, int64_t splits) {
 }
 
 void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials partials) {
-    const int64_t splits = partials.splits, *strides = partials.strides;
+    const int64_t splits = partials.splits;
     const km_tensor *out = &job->tensors[job->post_output];
     int64_t channel_strides[KM_MAX_RANK];
-    find_channel_strides(job, channel_strides);
+    sample_gpu_channel_strides(job, channel_strides);
     int channel_step = 0, run = find_run(job, channel_strides, &channel_step);
     int rows = count_rows(job, out->elements / run, splits), columns = THREADS / rows;
     if (run > 1)
         km_need_alignment(steps);
     gpu_kernel kernel = sample_gpu_begin(job, steps, "add_partials", NULL);
     sample_gpu_buffer(&kernel, "partial", partials.slot, gpu_sum_type(job));
-    sample_gpu_output(&kernel);
+    sample_gpu_output_to(&kernel, partials.result > 0 ? partials.result : job->post_output);
     if (partials.add_direct_sum != NULL)
         partials.add_direct_sum(&kernel);
     DEFINE_CONSTANTS(
@@ -67,14 +55,10 @@ void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials pa
         {"LOADS_AT_ONCE", job->specialize ? km_min(splits, LOADS_AT_ONCE) : LOADS_AT_ONCE});
     sample_gpu_size(&kernel, "ROWS", rows);
     sample_gpu_divisor(&kernel, "COLUMNS", columns);
-    sample_gpu_argument(&kernel, "SPLITS", splits);
-    sample_gpu_argument(&kernel, "ELEMENTS", out->elements);
+    DEFINE_EACH(&kernel, sample_gpu_argument, "", {"SPLITS", splits}, {"ELEMENTS", out->elements});
     sample_gpu_offset_function(&kernel, "out_offset", out->rank, out->shape, out->strides);
     sample_gpu_offset_function(&kernel, "channel_of", job->post_count > 0 ? out->rank : 0, out->shape,
                             channel_strides);
-    if (strides != NULL)
-        sample_gpu_offset_function(&kernel, "partial_offset", out->rank, out->shape, strides);
-    sample_gpu_constant(&kernel, "IS_PERMUTED", strides != NULL);
     km_launch launch = {.blocks = km_ceil_div(out->elements / run, columns),
                         .threads = THREADS,
                         .dynamic_shared_bytes = (size_t)THREADS * run * 4};

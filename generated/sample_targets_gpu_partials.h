@@ -2,15 +2,14 @@
 #ifndef SAMPLE_TARGETS_GPU_PARTIALS_H
 #define SAMPLE_TARGETS_GPU_PARTIALS_H
 #line 1 "targets/gpu/partials.h.in"
-// The last step of a split sum. Partial sums are floats, or 32-bit integers for an integer job,
-// laid out as [split][element], with the elements of the output that takes `post` dense in its own
-// order.
-#include "sample_targets_gpu_kernel.h"
+// The last step of a split sum. Partial sums are floats, or 32-bit integers for an integer job.
+// They lie as [split][element], with the elements of the output dense in its own order.
+#include "sample_targets_gpu_cost.h"
 
 typedef struct gpu_partials {
     int slot;
     int64_t splits;
-    const int64_t *strides; // if a split's elements lie otherwise: one for each axis of the output
+    int result; // the slot of the totals; 0 for the output
     // Given if SUM_DIRECTLY must replace totals that are not finite.
     void (*add_direct_sum)(gpu_kernel *kernel);
 } gpu_partials;

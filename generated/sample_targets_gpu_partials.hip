@@ -7,14 +7,7 @@ KM_FN void add_splits(const km_args *args, sum_t *sums, index_t element, int row
         KM_EACH(j, LOADS_AT_ONCE) {
             index_t split = first + j * ROWS;
             const KM_GLOBAL partial_t *sheet = args->partial + (i64)split * ELEMENTS;
-#if IS_PERMUTED
-            KM_EACH(i, RUN) {
-                km_read_tensor(words[j] + i, args->partial,
-                               sheet + partial_offset(args, element + i), 4, split < SPLITS, 0);
-            }
-#else
             km_read_tensor(words[j], args->partial, sheet + element, 4 * RUN, split < SPLITS, 0);
-#endif
         }
         KM_EACH(j, LOADS_AT_ONCE)
             KM_EACH(i, RUN)
