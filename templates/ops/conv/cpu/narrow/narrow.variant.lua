@@ -16,6 +16,9 @@ local sliding_edges = {
     "g=3 c=8 k=8 in=7x7 filter=3x3 stride=2 pad=1",
     "g=7 c=4 k=6 in=3x4x9 filter=2x3x3 pad=1", -- inputs in two parts, and for backward data three
     "g=6 c=7 k=3 in=4x9 filter=2x3",
+    "n=2 g=40 c=1 k=1 in=11x13 filter=3x3 dilation=2x3 pad=5x1:0x4", -- rolls between each other, some all padding
+    "g=24 c=1 k=1 in=3x9x5 filter=2x3x3 stride=2x1x1 pad=1",
+    "g=16 c=1 k=1 in=2x19x600 filter=1x3x3 stride=2 pad=1", -- a roll in a slice of padding
 }
 local sweep_edges = {
     "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",

@@ -35,6 +35,27 @@ function tiles.narrow_types(isa)
     return list
 end
 
+---Rows of outputs that sliding rolls a 3x3 filter along.
+---@param isa { registers: integer }
+---@return integer
+function tiles.rolled(isa)
+    return isa.registers // 8
+end
+
+---The types that it does so in.
+---@param isa { name: string?, registers: integer }
+---@param weight boolean whether for backward weight
+---@return string[]
+function tiles.rolled_types(isa, weight)
+    local list, ops = {}, weight and "conv_bwd_weight" or "conv_fwd,conv_bwd_data"
+    local has_room = weight or not require("targets.cpu.is_tight")
+    local types = { "FP32", has_room and "FP16" or nil, weight and "BF16" or nil }
+    for _, type in ipairs(isa.name == "portable" and {} or types) do
+        list[#list + 1] = catalog.has(("%s/NHWGC,NDHWGC/%s/c/sliding"):format(ops, type)) and type or nil
+    end
+    return list
+end
+
 ---Positions in a strip of the gather kernel. Each has a sum, an input and a lane of its own.
 ---@param isa { lanes: integer }
 ---@return integer
