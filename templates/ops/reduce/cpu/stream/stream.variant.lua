@@ -12,6 +12,8 @@ local edges = {
     "shape=2x3x2x3x2x3x2x3 axes=1,3,5,7 fn=norm_lp_power_p_max p=3 eps=2",
     "shape=5x17x200 axes=0,2 fn=norm_lp_sum p=2.5",
     "shape=9x300x3 axes=1 fn=norm_lp_sum", -- panels whose loads take several rows
+    "shape=19x3x21 axes=1 fn=min", -- panels of two vectors
+    "shape=21x1100 axes=0 fn=norm_lp_sum p=1.5", -- more rows than the buffer holds
     "shape=41x3x2 axes=1 fn=max", -- loads that take several panels
     "shape=150x3x4x6 axes=0,2", -- stacked panels
     "shape=9x3x2x260 axes=0,2", -- rows along an outer axis
@@ -24,6 +26,7 @@ local edges = {
 }
 for _, length in ipairs({ 2, 3, 4, 5, 8, 16, 17, 95, 96 }) do
     table.insert(edges, ("shape=37x%d axes=1 fn=%s"):format(length, length % 2 == 0 and "sum" or "max"))
+    edges[#edges + 1] = length < 20 and ("shape=19x%d axes=1 fn=mul"):format(length) or nil
 end
 
 ---@type Variant
