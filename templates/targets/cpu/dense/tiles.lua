@@ -14,6 +14,7 @@ end
 ---@field has_twins boolean
 ---@field is_roomy boolean whether tall tiles have more ways to store
 ---@field has_dots boolean
+---@field adds_bytes boolean whether 8-bit integer results take a residual
 
 ---@param isa Isa
 ---@param format string
@@ -48,6 +49,7 @@ return function(isa, format)
         heights = heights,
         has_twins = isa.lanes == 16 and catalog.has(twins_queries[format] or "*"),
         is_roomy = is_roomy,
+        adds_bytes = (format == "byte" or format == "turned") and isa.lanes == 16 and catalog.has("conv_fwd/*/I8,U8/c"),
         has_dots = format ~= "turned" and not isa.compact and require("targets.cpu.dense.has_dots"),
     }
 end
