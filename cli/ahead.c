@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 // How many trials may exist at once, which bounds memory.
-enum { WINDOW = 96 };
+enum { WINDOW = 96, TIMED_PER_WORKER = 6 };
 
 struct ahead {
     ahead_setup setup;
@@ -13,7 +13,8 @@ struct ahead {
     pthread_cond_t changed;
     pthread_t *workers;
     trial window[WINDOW];
-    size_t released, taken, planned; // counts of trials
+    size_t taken, planned, limit; // counts of trials; none is planned past the limit
+    int busy;                     // tasks under way
     int next_task; // in the latest planned trial: -1 for its reference, else a candidate
 };
 
@@ -79,7 +80,7 @@ static void do_task(const ahead_setup *setup, trial *owner, int task) {
 }
 
 static bool has_open_task(const ahead *queue) {
-    return queue->planned > queue->released &&
+    return queue->planned > 0 &&
            queue->next_task < queue->window[(queue->planned - 1) % WINDOW].count;
 }
 
@@ -97,9 +98,11 @@ static void work_or_wait(ahead *queue, size_t limit) {
     }
     trial *owner = &queue->window[(queue->planned - 1) % WINDOW];
     int task = queue->next_task++;
+    queue->busy++;
     pthread_mutex_unlock(&queue->lock);
     do_task(&queue->setup, owner, task);
     pthread_mutex_lock(&queue->lock);
+    queue->busy--;
     *(task < 0 ? &owner->ready : &owner->candidates[task].ready) = true;
     pthread_cond_broadcast(&queue->changed);
 }
@@ -107,8 +110,8 @@ static void work_or_wait(ahead *queue, size_t limit) {
 static void *work(void *argument) {
     ahead *queue = argument;
     pthread_mutex_lock(&queue->lock);
-    while (queue->released < queue->setup.count)
-        work_or_wait(queue, queue->released + WINDOW);
+    while (queue->planned < queue->setup.count || has_open_task(queue))
+        work_or_wait(queue, queue->limit);
     pthread_mutex_unlock(&queue->lock);
     return NULL;
 }
@@ -141,12 +144,25 @@ static void release_trial(ahead *queue, trial *finished) {
     free_expectation(&finished->wanted);
 }
 
+// Loading a kernel stalls the driver, so timed trials are prepared in batches, between timings.
+static void advance_limit(ahead *queue) {
+    const ahead_setup *setup = &queue->setup;
+    size_t batch = setup->is_timed ? 1 + TIMED_PER_WORKER * (size_t)setup->workers : WINDOW;
+    if (!setup->is_timed || queue->taken == queue->limit)
+        queue->limit = queue->taken + (batch < WINDOW ? batch : WINDOW);
+    if (queue->limit > setup->count)
+        queue->limit = setup->count;
+    pthread_cond_broadcast(&queue->changed);
+    while (setup->is_timed &&
+           (queue->planned < queue->limit || has_open_task(queue) || queue->busy))
+        work_or_wait(queue, queue->limit);
+}
+
 trial *next_trial(ahead *queue) {
     if (queue->taken > 0)
         release_trial(queue, &queue->window[(queue->taken - 1) % WINDOW]);
     pthread_mutex_lock(&queue->lock);
-    queue->released = queue->taken;
-    pthread_cond_broadcast(&queue->changed);
+    advance_limit(queue);
     trial *next = NULL;
     if (queue->taken < queue->setup.count) {
         next = &queue->window[queue->taken++ % WINDOW];

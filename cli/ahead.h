@@ -29,7 +29,8 @@ typedef struct ahead_setup {
     const sweep_case *cases;
     size_t count;
     int workers;
-    int settings; // of each variant, or 0 for only the plan that the library would choose
+    bool is_timed; // so the workers must rest while kernels run
+    int settings;  // of each variant, or 0 for only the plan that the library would choose
     sample_budget budget;
     const km_tuning *finished; // cases that it has get no candidates; or NULL
 } ahead_setup;

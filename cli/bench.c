@@ -87,11 +87,12 @@ static double time_batch(batch work, int repeats, verdict *outcome) {
 // core for a while.
 static double probe_time(const sweep *run, candidate *entry) {
     double plausible = 4 * km_plan_describe(entry->plan)->estimated_microseconds + 100;
-    double patience = run->book->passed == 0 && !on_gpu(run) ? 100e3 : 3e3, time;
-    do {
+    double patience = run->book->passed == 0 && !on_gpu(run) ? 100e3 : 3e3;
+    double time = time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome);
+    while (time > plausible && patience > 0) {
         time = time_batch((batch){run, entry->plan, 1}, 1, &entry->outcome);
         patience -= time;
-    } while (time > plausible && patience > 0);
+    }
     return fmax(time, 0.05);
 }
 

@@ -108,7 +108,8 @@ static void run_cases(sweep *run) {
     bool alone = task->timed && !km_device_describe(device)->is_gpu;
     ahead *queue = start_ahead(
         &(ahead_setup){chosen, device, list.cases + book->next_case, list.count - book->next_case,
-                       alone ? 0 : chosen->jobs - 1, task->settings, task->budget, task->finished});
+                       alone ? 0 : chosen->jobs - 1, task->timed && !chosen->compile_only,
+                       task->settings, task->budget, task->finished});
     for (trial *current; (current = next_trial(queue));) {
         show_progress(book->next_case, list.count);
         run_case(run, queue, current);
