@@ -37,29 +37,93 @@ static km_span next_token(const char **cursor) {
     return (km_span){start, (size_t)(end - start)};
 }
 
-// Adds to a set of names, each with a space on both sides. False where it was there already.
-static bool add_name(km_text *names, km_span name) {
-    char spaced[128];
-    snprintf(spaced, sizeof spaced, " %.*s ", KM_SPAN(name));
-    bool is_new = !strstr(km_text_string(names), spaced);
-    km_text_print(names, "%s", is_new ? spaced : "");
-    return is_new;
+// What the file so far has made of one word.
+typedef struct word {
+    struct word *next;
+    const char *name;
+    const char *directive;   // that defines it as a macro; NULL if none does, empty if several may
+    int seen_in, defined_in; // the latest such kernels
+} word;
+
+enum { BUCKETS = 1024 };
+
+typedef struct joint {
+    km_text file;
+    int kernel; // counted from 1
+    km_arena arena;
+    word *buckets[BUCKETS];
+    word lost; // stands in when memory runs out
+} joint;
+
+static bool spells(const char *text, km_span span) {
+    return strncmp(text, span.at, span.size) == 0 && text[span.size] == '\0';
 }
 
-// Whether the text defines a macro otherwise than by `directive`, which may be empty.
-static bool defines_otherwise(const char *text, km_span name, km_span directive) {
-    char start[128];
-    snprintf(start, sizeof start, "#define %.*s", KM_SPAN(name));
-    for (const char *at = text; (at = strstr(at, start)); at++)
-        if (!is_word_letter(at[strlen(start)]) &&
-            (!directive.size || strncmp(at, directive.at, directive.size) != 0))
-            return true;
-    return false;
+static const char *keep(joint *j, km_span span) {
+    const char *copy = km_arena_copy(&j->arena, span.at, span.size);
+    j->file.failed |= !copy;
+    return copy ? copy : "";
+}
+
+static word *find_word(joint *j, km_span name) {
+    size_t hash = 0;
+    for (size_t i = 0; i < name.size; i++)
+        hash = 31 * hash + (unsigned char)name.at[i];
+    word **link = &j->buckets[hash % BUCKETS];
+    while (*link && !spells((*link)->name, name))
+        link = &(*link)->next;
+    if (!*link && (*link = km_arena_take(&j->arena, sizeof **link)))
+        (*link)->name = keep(j, name);
+    j->file.failed |= !*link;
+    return *link ? *link : &j->lost;
+}
+
+// A macro may stay if the kernel first mentions it to define it alike, under no condition.
+static void mention(joint *j, word *known, km_span sure_definition) {
+    if (known->seen_in != j->kernel && known->directive &&
+        !(sure_definition.size && spells(known->directive, sure_definition))) {
+        km_text_print(&j->file, "#undef %s\n", known->name);
+        known->directive = NULL;
+    }
+    known->seen_in = j->kernel;
+}
+
+static void define(joint *j, km_span name, km_span directive, bool is_sure) {
+    word *known = find_word(j, name);
+    mention(j, known, is_sure ? directive : (km_span){0});
+    if (!known->directive)
+        known->directive = keep(j, directive);
+    else if (!spells(known->directive, directive))
+        known->directive = "";
+    known->defined_in = j->kernel;
+}
+
+static void forget_macros(joint *j, const char *source) {
+    int depth = 0;
+    for (km_span token; (token = next_token(&source)).size;) {
+        const char *rest = token.at;
+        if (*rest == '#') {
+            rest++;
+            km_span command = next_token(&rest);
+            depth += (strncmp(command.at, "if", 2) == 0) - km_span_is(command, "endif");
+            if (km_span_is(command, "define"))
+                define(j, next_token(&rest), token, depth == 0);
+        }
+        for (km_span name; (name = next_token(&rest)).size && name.at < source;)
+            if (is_word_letter(name.at[0]))
+                mention(j, find_word(j, name), (km_span){0});
+    }
+}
+
+static void add_number(joint *j, word *known) {
+    if (known->defined_in == j->kernel)
+        return;
+    km_text_print(&j->file, "#define %s %s_%d\n", known->name, known->name, j->kernel);
+    known->directive = "", known->defined_in = j->kernel;
 }
 
 // A declared name comes just before one of a few marks, outside all brackets or within an enum.
-static void find_file_scope_names(const char *source, km_text *names) {
-    const char *const start = source;
+static void number_file_scope_names(joint *j, const char *source) {
     int depth = 0;
     bool in_enum = false, in_value = false;
     for (km_span before = {0}, token; (token = next_token(&source)).size; before = token) {
@@ -67,9 +131,8 @@ static void find_file_scope_names(const char *source, km_text *names) {
         bool declares = (depth == 0 || (depth == 1 && in_enum)) && !in_value &&
                         strchr("([{=,;}", mark) && before.size && is_word_letter(before.at[0]);
         if (declares && strncmp(before.at, "__", 2) != 0 &&
-            !defines_otherwise(start, before, (km_span){0}) &&
             km_choice_index("struct,union,enum,_Static_assert,_Pragma", before) < 0)
-            add_name(names, before);
+            add_number(j, find_word(j, before));
         if (depth == 0 || (depth == 1 && in_enum))
             in_value = mark == '=' || (in_value && !strchr(",;}", mark));
         if (depth == 0)
@@ -78,43 +141,16 @@ static void find_file_scope_names(const char *source, km_text *names) {
     }
 }
 
-// A macro may stay if the source first mentions it to define it alike, under no condition.
-static void forget_macros(km_text *file, const char *source) {
-    km_text seen = {0};
-    int depth = 0;
-    for (km_span token; (token = next_token(&source)).size;) {
-        const char *rest = token.at + (token.at[0] == '#');
-        km_span word = next_token(&rest);
-        bool defines = token.at[0] == '#' && km_span_is(word, "define") && depth == 0;
-        if (token.at[0] == '#') {
-            depth += (strncmp(word.at, "if", 2) == 0) - km_span_is(word, "endif");
-            word = next_token(&rest);
-        }
-        for (; word.size && word.at < source; word = next_token(&rest), defines = false) {
-            if (is_word_letter(word.at[0]) && add_name(&seen, word) &&
-                defines_otherwise(km_text_string(file), word, defines ? token : (km_span){0}))
-                km_text_print(file, "#undef %.*s\n", KM_SPAN(word));
-        }
-    }
-    file->failed |= seen.failed;
-    km_text_free(&seen);
-}
-
 // OpenCL has no namespaces, so there a later kernel's names get its number.
-static void add_isolated(km_text *file, const char *source, int number, km_target target) {
-    km_text names = {0};
-    km_text_print(file, "// ---- Kernel %d\n", number);
-    forget_macros(file, source);
-    if (target == KM_OPENCL && number > 1)
-        find_file_scope_names(source, &names);
-    for (km_span rest = km_span_of(names.data), name; km_next_word(&rest, &name);)
-        km_text_print(file, "#define %.*s %.*s_%d\n", KM_SPAN(name), KM_SPAN(name), number);
+static void add_isolated(joint *j, const char *source, km_target target) {
+    km_text_print(&j->file, "// ---- Kernel %d\n", ++j->kernel);
+    forget_macros(j, source);
+    if (target == KM_OPENCL && j->kernel > 1)
+        number_file_scope_names(j, source);
     if (target == KM_HIP)
-        km_text_print(file, "namespace kernel_%d {\n%s\n}\n", number, source);
+        km_text_print(&j->file, "namespace kernel_%d {\n%s\n}\n", j->kernel, source);
     else
-        km_text_print(file, "%s\n", source);
-    file->failed |= names.failed;
-    km_text_free(&names);
+        km_text_print(&j->file, "%s\n", source);
 }
 
 km_status km_plan_source(const km_plan *plan, char **source) {
@@ -126,8 +162,8 @@ km_status km_plan_source(const km_plan *plan, char **source) {
     KM_TRY(km_plan_add_source((km_plan *)plan));
     km_step *steps[KM_MAX_CONCURRENT];
     int count = km_plan_steps(plan, steps);
-    km_text file = {0};
-    km_text_print(&file, "// %s %s\n// %s\n", plan->name, plan->knobs, plan->info.problem);
+    joint j = {.lost.name = ""};
+    km_text_print(&j.file, "// %s %s\n// %s\n", plan->name, plan->knobs, plan->info.problem);
     for (int i = 0; i < count; i++) {
         bool repeated = false;
         for (int earlier = 0; earlier < i; earlier++)
@@ -135,18 +171,19 @@ km_status km_plan_source(const km_plan *plan, char **source) {
         char name[KM_MAX_NAME_BYTES];
         snprintf(name, sizeof name, repeated ? "%s_%d" : "%s", steps[i]->name, i + 1);
         if (i == plan->steps.count)
-            km_text_print(&file, "// The rest runs only when a tensor is not aligned.\n");
+            km_text_print(&j.file, "// The rest runs only when a tensor is not aligned.\n");
         km_text kernel = {0};
-        km_step_source(steps[i], name, count == 1 ? &file : &kernel);
+        km_step_source(steps[i], name, count == 1 ? &j.file : &kernel);
         if (count > 1)
-            add_isolated(&file, km_text_string(&kernel), i + 1, target);
-        file.failed |= kernel.failed;
+            add_isolated(&j, km_text_string(&kernel), target);
+        j.file.failed |= kernel.failed;
         km_text_free(&kernel);
     }
-    if (file.failed) {
-        km_text_free(&file);
+    km_arena_free(&j.arena);
+    if (j.file.failed) {
+        km_text_free(&j.file);
         return KM_OUT_OF_MEMORY();
     }
-    *source = file.data;
+    *source = j.file.data;
     return KM_OK;
 }
