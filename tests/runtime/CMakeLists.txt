@@ -8,6 +8,10 @@ foreach(topic types query problem plan tuning cache gpu memory)
 endforeach()
 target_link_options(runtime_memory PRIVATE
   "LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free")
+# ASan's dlopen ignores the run path by which hiprtc finds its own compiler.
+if(CMAKE_C_FLAGS MATCHES sanitize=address AND DEFINED ENV{ROCM_PATH})
+  set_property(TEST runtime_gpu APPEND PROPERTY ENVIRONMENT "LD_LIBRARY_PATH=$ENV{ROCM_PATH}/lib")
+endif()
 if(TARGET kernmill_emulator)
   foreach(arch sm_80 gfx942)
     kernmill_test(runtime_gpu.${arch} COMMAND "${CMAKE_COMMAND}" -E env "BUILD=${PROJECT_BINARY_DIR}"
