@@ -4,7 +4,7 @@
 
 #include "base.h"
 
-enum { KM_MAX_ARGUMENTS = 384, KM_MAX_TENSOR_MAPS = 8, KM_SCRATCH_ALIGNMENT = 128 };
+enum { KM_MAX_ARGUMENTS = 128, KM_MAX_TENSOR_MAPS = 8, KM_SCRATCH_ALIGNMENT = 128 };
 enum { KM_SCRATCH_SLOT = KM_MAX_SLOTS }; // every thread's CPU scratch, end to end
 
 typedef struct km_argument {

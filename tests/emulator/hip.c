@@ -51,11 +51,12 @@ EXPORT const void *emulated_arguments(void) {
     return segment;
 }
 
-// Kernels may read their arguments from device memory, where each is aligned to its size.
+// Kernels may read their arguments from device memory, where each is aligned to its size, up to 8.
 static size_t lay_out(const kernel *function, void **arguments, char *to) {
     size_t at = 0;
     for (const size_t *bytes = function->argument_bytes; *bytes != 0; at += *bytes++, arguments++) {
-        at = (at + *bytes - 1) / *bytes * *bytes;
+        size_t alignment = *bytes < 8 ? *bytes : 8;
+        at = (at + alignment - 1) / alignment * alignment;
         if (to != NULL)
             memcpy(to + at, *arguments, *bytes);
     }
