@@ -18,6 +18,7 @@ enum {
 
 // On a GPU, runs rotate over this much memory, so that its cache cannot serve them.
 static const double rotation_bytes = 300e6;
+static const double longest_batch = 3e3; // microseconds
 
 typedef struct batch {
     const sweep *run;
@@ -96,6 +97,15 @@ static double probe_time(const sweep *run, candidate *entry) {
     return fmax(time, 0.05);
 }
 
+// A batch is long enough to hide the cost of starting it. It visits every set, unless the kernel is
+// too slow for the cache to matter.
+static double time_runs(const sweep *run, candidate *entry, double probe, double budget) {
+    double rounds = ceil((on_gpu(run) ? 500 : 100) / (probe * run->sets));
+    double runs = fmin(rounds * run->sets, ceil(longest_batch / probe));
+    double repeats = fmin(fmax(budget / (runs * probe), MIN_REPEATS), MAX_REPEATS);
+    return time_batch((batch){run, entry->plan, (int)runs}, (int)repeats | 1, &entry->outcome);
+}
+
 static double measure(const sweep *run, candidate *entry) {
     const ledger *book = run->book;
     double budget = run->chosen->milliseconds ? run->chosen->milliseconds * 1e3
@@ -103,14 +113,11 @@ static double measure(const sweep *run, candidate *entry) {
                                               : 20e3;
     double probe = probe_time(run, entry);
     bool hopeless = book->fastest >= 0 && probe > 4 * book->fastest_microseconds + 100;
-    if (*entry->outcome.text || hopeless || probe > 2 * budget)
+    if (*entry->outcome.text || hopeless || probe > fmax(2 * budget, on_gpu(run) * longest_batch))
         return probe;
-    // A batch is long enough to hide the cost of starting it. It visits every set, unless the
-    // kernel is too slow for the cache to matter.
-    double rounds = ceil((on_gpu(run) ? 500 : 100) / (probe * run->sets));
-    double runs = fmin(rounds * run->sets, ceil(3e3 / probe));
-    double repeats = fmin(fmax(budget / (runs * probe), MIN_REPEATS), MAX_REPEATS);
-    return time_batch((batch){run, entry->plan, (int)runs}, (int)repeats | 1, &entry->outcome);
+    double time = time_runs(run, entry, probe, budget);
+    // A probe that met a stall made the batch too short to hide another.
+    return probe > 3 * time + 100 ? time_runs(run, entry, time / 4, budget) : time;
 }
 
 static void print_header(const options *chosen) {

@@ -66,7 +66,7 @@ test_nvidia_rows() {
 # Problems this small would not choose copies. Turned bytes are read in woven pairs of fragments.
 test_general_copies() {
     need_kernels 'gemm,conv_*/*/U8/hip/general'
-    local knobs=tile_m:64,tile_n:64,tile_k:64,waves_m:2,waves_n:2,stages:4,copies:1,splits:1
+    local knobs=tile_m:64,tile_n:64,tile_k:64,waves_m:2,waves_n:2,stages:4,copies:1,splits:1,trims:0
     check sm_80 gemm/TN/U8/hip/general batch=2 m=70 n=67 k=131 zero=3 --knobs $knobs
     check sm_80 'conv_bwd_*/NGCHW/U8/hip/general' n=2 g=2 c=37 k=21 in=9x8 filter=3 stride=2 pad=1 zero=3 --knobs $knobs
 }
@@ -78,6 +78,26 @@ test_halo_slices_and_copies() {
         --knobs merge:1,fold:1,slice:16,k:5,packs:1,wm:4,wn:1,n:1,z:2,y:6,x:10,strip:2,mode:0,view:24
     check sm_80 conv_bwd_weight/NGCHW/U8/hip/halo n=2 g=2 c=11 k=9 in=13x15 filter=7x5 dilation=2x1 pad=3 zero=3 \
         --knobs merge:1,fold:1,slice:16,k:16,packs:1,wm:2,wn:1,n:1,z:1,y:7,x:17,strip:1,mode:34,view:24
+}
+
+# Each output along an axis takes only the taps that meet dy: strided, dilated, and with none at all.
+test_general_trims() {
+    need_kernels 'conv_bwd_data/*/FP16/hip/general'
+    check sm_80 conv_bwd_data/NGCDHW/FP16/hip/general n=3 c=9 k=16 in=6x9x8 filter=4x3x5 stride=1x2x2 dilation=1x3x1 pad=1x0x0 \
+        --knobs tile_m:16,tile_n:16,tile_k:16,waves_m:1,waves_n:1,stages:4,copies:1,splits:1,trims:7
+}
+
+# The total of the splits mends what a NaN spoils. The patch here holds FP8 that is not yet widened.
+test_halo_splits() {
+    need_kernels conv_fwd/NGCDHW/FP8/hip/halo
+    check sm_90 conv_fwd/NGCDHW/FP8/hip/halo n=2 g=2 c=19 k=3 in=7x6x9 filter=4x3x3 pad=1 post=bias,add --data nonfinite \
+        --knobs merge:1,fold:1,slice:32,k:3,packs:1,wm:8,wn:1,n:1,z:6,y:6,x:9,strip:3,mode:288,view:104
+}
+
+test_depthwise_with_few_channels() {
+    need_kernels conv_bwd_data/NDHWGC/FP32/hip/depthwise
+    check gfx942 conv_bwd_data/NDHWGC/FP32/hip/depthwise n=2 g=2 c=4 k=3 in=5x6x8 filter=3 stride=1x2x1 pad=1 >log
+    expect_text "1 passed" log
 }
 
 # A NaN makes a tile start again without the matrix unit.

@@ -1,4 +1,4 @@
--- Register-blocked depthwise convolution on the GPU.
+-- Register-blocked convolution of one or a few channels a group, on the GPU.
 
 ---@type Variant
 return {

@@ -1,2 +1,2 @@
 -- The general product's knobs, in the order of setting.h.
-return { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "copies", "splits" }
+return { "tile_m", "tile_n", "tile_k", "waves_m", "waves_n", "stages", "copies", "splits", "trims" }

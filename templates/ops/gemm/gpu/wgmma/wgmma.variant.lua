@@ -5,5 +5,5 @@ return require("ops.gemm.gpu.edges").for_each_kind({
     targets = { "hip" },
     source = "ops/gemm/gpu/wgmma/offer.c",
     entry = "wgmma_product",
-    knobs = { "tile_m", "tile_n", "tile_k", "swaps", "holds", "teams", "pairs", "taps", "splits", "turns" },
+    knobs = { "tile_m", "tile_n", "tile_k", "swaps", "holds", "teams", "pairs", "taps", "splits", "turns", "trims" },
 }, 128, 128, 64)
