@@ -12,7 +12,7 @@
 enum { MAX_SHARES = 64, MEMORY_ALIGNMENT = 256 };
 
 // A thread starts on a share of its own, so it meets the same data run after run, and then helps
-// with the others.
+// with the others, where they have much left.
 typedef struct share {
     _Alignas(64) _Atomic int64_t next;
     int64_t end;
@@ -22,15 +22,16 @@ typedef struct work {
     share shares[MAX_SHARES];
     int share_count;
     int64_t grain; // the fewest items that are worth a call
+    int64_t kept;  // the last of a share, which are not worth moving to another core's cache
     const km_cpu_step *step;
     void *const *slots;
     char *scratch;
 } work;
 
 // Takes a quarter of what is left, so that calls are few and the last ones short.
-static bool take(share *from, int64_t grain, int64_t *begin, int64_t *end) {
+static bool take(share *from, int64_t grain, int64_t kept, int64_t *begin, int64_t *end) {
     *begin = atomic_load_explicit(&from->next, memory_order_relaxed);
-    while (*begin < from->end) {
+    while (*begin + kept < from->end) {
         *end = km_min(*begin + km_max((from->end - *begin) / 4, grain), from->end);
         if (atomic_compare_exchange_weak_explicit(&from->next, begin, *end, memory_order_relaxed,
                                                   memory_order_relaxed))
@@ -44,8 +45,8 @@ static void work_on(void *argument, int worker) {
     const km_cpu_step *step = all->step;
     char *scratch = all->scratch ? all->scratch + (size_t)worker * step->scratch_bytes : NULL;
     for (int i = 0; i < all->share_count; i++)
-        for (int64_t begin, end;
-             take(&all->shares[(worker + i) % all->share_count], all->grain, &begin, &end);)
+        for (int64_t begin, end; take(&all->shares[(worker + i) % all->share_count], all->grain,
+                                      i ? all->kept : 0, &begin, &end);)
             step->task(step->arguments, all->slots, begin, end, scratch);
 }
 
@@ -55,6 +56,7 @@ static void run_in_parallel(const km_device *device, const km_step *step, void *
     int64_t items = step->cpu.items;
     all.share_count = (int)km_min(step->workers, MAX_SHARES);
     all.grain = km_max((int64_t)(2.0 * (double)items / step->cpu.microseconds), 1);
+    all.kept = (int64_t)(16.0 * (double)items / step->cpu.microseconds);
     all.step = &step->cpu;
     all.slots = slots;
     all.scratch = scratch;
@@ -68,12 +70,10 @@ static void run_in_parallel(const km_device *device, const km_step *step, void *
     }
 #ifdef _OPENMP
     // Always the whole team: libgomp ends the threads that a smaller one leaves out.
-#pragma omp parallel num_threads(device->info.units)
-    if (omp_get_thread_num() < step->workers)
-        work_on(&all, omp_get_thread_num());
-#else
-    work_on(&all, 0);
+#pragma omp parallel for num_threads(device->info.units) schedule(static, 1)
 #endif
+    for (int worker = 0; worker < step->workers; worker++)
+        work_on(&all, worker);
 }
 
 static char *address(km_buffer buffer) {
