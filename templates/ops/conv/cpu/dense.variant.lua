@@ -63,4 +63,19 @@ return {
             "n=2 g=2 c=5 k=17 in=3x8x71 filter=1 stride=2x3x2", -- backward data is scattered
         },
     },
+    catalog.parameters.fastest and {
+        name = "tiny",
+        summary = "a layer with one tap and few channels: a short run of pixels in each lane",
+        ops = { "conv_fwd", "conv_bwd_data" },
+        targets = { "c" },
+        source = "ops/conv/cpu/pointwise.c",
+        entry = "conv_tiny",
+        knobs = { "by_rows", "run" },
+        edges = {
+            "n=3 c=5 k=3 in=7x23 filter=1 post=bias",
+            "n=2 g=3 c=3 k=6 in=5x6x7 filter=1",
+            "g=37 c=2 k=4 in=3 filter=1",
+            "c=1 k=1 in=500 filter=1",
+        },
+    } or nil,
 }

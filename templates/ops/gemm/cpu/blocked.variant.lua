@@ -4,7 +4,7 @@ return {
     summary = "register tiles over cache blocks; takes every problem",
     ops = { "gemm" },
     targets = { "c" },
-    source = "ops/gemm/cpu/blocked.c",
+    source = "ops/gemm/cpu/matmul.c",
     entry = "gemm_blocked",
     knobs = require("targets.cpu.dense.matmul").knobs,
     edges = {

@@ -4,7 +4,7 @@ return {
     summary = "a small matrix, or a short row, in each lane",
     ops = { "gemm" },
     targets = { "c" },
-    source = "ops/gemm/cpu/tiny/plan.c",
+    source = "ops/gemm/cpu/matmul.c",
     entry = "gemm_tiny",
     knobs = { "by_rows", "run" },
     edges = {
