@@ -1,6 +1,25 @@
 -- The register tiles of the narrow kernels. Portable C gets few and small ones, to keep programs small.
 local tiles = {}
 
+-- Descriptions load this file before there is a catalog to ask.
+---@return boolean
+local function is_tight()
+    return require("targets.cpu.is_tight")
+end
+
+---Those of some types that sliding has for backward weight, or else for the others, with channels last.
+---@param isa { name: string? }
+---@param weight boolean
+---@param types string
+---@return string[]
+local function with_channels_last(isa, weight, types)
+    local list, ops = {}, weight and "conv_bwd_weight" or "conv_fwd,conv_bwd_data"
+    for type in (isa.name == "portable" and "" or types):gmatch("%S+") do
+        list[#list + 1] = catalog.has(("%s/NWGC,NHWGC,NDHWGC/%s/c/sliding"):format(ops, type)) and type or nil
+    end
+    return list
+end
+
 ---Outputs in a strip of the sliding and sweep kernels.
 ---@param isa { name: string?, registers: integer }
 ---@return integer
@@ -12,27 +31,22 @@ end
 ---@param isa { name: string?, registers: integer }
 ---@return integer
 function tiles.run(isa)
-    return isa.name == "portable" and 3 or isa.registers // 4
+    return isa.name == "portable" and 3 or math.min(isa.registers // 4, isa.name and is_tight() and 7 or 8)
 end
 
 ---The longest run that sliding takes straight from elements narrower than FP32.
 ---@param isa { name: string?, registers: integer }
 ---@return integer
 function tiles.short_run(isa)
-    return math.min(tiles.run(isa), 5)
+    return math.min(tiles.run(isa), is_tight() and 5 or 7)
 end
 
----Those elements' types, as far as the catalog has them with channels last.
+---Those elements' types.
 ---@param isa { name: string?, registers: integer }
+---@param weight boolean whether for backward weight
 ---@return string[]
-function tiles.narrow_types(isa)
-    local list = {}
-    for _, type in ipairs(isa.name == "portable" and {} or { "FP16", "BF16", "I8", "U8" }) do
-        if catalog.has("conv_fwd,conv_bwd_data/NWGC,NHWGC,NDHWGC/" .. type .. "/c/sliding") then
-            list[#list + 1] = type
-        end
-    end
-    return list
+function tiles.narrow_types(isa, weight)
+    return with_channels_last(isa, weight, not weight and "FP16 BF16 I8 U8" or is_tight() and "" or "FP16 BF16")
 end
 
 ---Rows of outputs that sliding rolls a 3x3 filter along.
@@ -47,13 +61,7 @@ end
 ---@param weight boolean whether for backward weight
 ---@return string[]
 function tiles.rolled_types(isa, weight)
-    local list, ops = {}, weight and "conv_bwd_weight" or "conv_fwd,conv_bwd_data"
-    local has_room = weight or not require("targets.cpu.is_tight")
-    local types = { "FP32", has_room and "FP16" or nil, weight and "BF16" or nil }
-    for _, type in ipairs(isa.name == "portable" and {} or types) do
-        list[#list + 1] = catalog.has(("%s/NHWGC,NDHWGC/%s/c/sliding"):format(ops, type)) and type or nil
-    end
-    return list
+    return with_channels_last(isa, weight, weight and "FP32 FP16 BF16" or is_tight() and "FP32" or "FP32 FP16")
 end
 
 ---Positions in a strip of the gather kernel. Each has a sum, an input and a lane of its own.
@@ -66,7 +74,7 @@ end
 ---The fewest pairs of outputs in a tile of the dot kernel.
 ---@return integer
 function tiles.fewest_pairs()
-    return require("targets.cpu.is_tight") and 6 or 4
+    return is_tight() and 6 or 4
 end
 
 ---Winograd tiles that have two points each in registers.
