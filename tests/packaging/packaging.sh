@@ -36,9 +36,9 @@ test_consumer_of_the_debian_package() {
     expect_equal "12 16 24 28" "$(out/consumer)"
     expect_equal "12 16 24 28" "$(KERNMILL_ISA=portable out/consumer)"
     expect_small out/consumer
-    # The largest catalogs of 8-bit types and of all.
-    for choice in GNHWC/U8 NHWGC/BF16; do
-        sed -i -E "s|conv_fwd/\w+/\w+|conv_fwd/$choice|" consumer/CMakeLists.txt
+    # Some of the largest catalogs.
+    for choice in conv_fwd/GNHWC/U8 conv_fwd/NHWGC/BF16 conv_bwd_data/GNHWC/FP8; do
+        sed -i -E "s|conv_\w+/\w+/\w+|$choice|" consumer/CMakeLists.txt
         build consumer
         expect_small out/consumer
     done
