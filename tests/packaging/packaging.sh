@@ -36,11 +36,16 @@ test_consumer_of_the_debian_package() {
     expect_equal "12 16 24 28" "$(out/consumer)"
     expect_equal "12 16 24 28" "$(KERNMILL_ISA=portable out/consumer)"
     expect_small out/consumer
-    # Some of the largest catalogs.
+    # Some of the largest catalogs. They have other kernels than the program's, which sets `fastest`.
     for choice in conv_fwd/GNHWC/U8 conv_fwd/NHWGC/BF16 conv_bwd_data/GNHWC/FP8; do
-        sed -i -E "s|conv_\w+/\w+/\w+|$choice|" consumer/CMakeLists.txt
+        sed -i -E "s|conv_\w+/\w+/\w+|$choice|; s| CLI checker||" consumer/CMakeLists.txt
         build consumer
         expect_small out/consumer
+        sed -i 's|/c")|/c" CLI checker)|' consumer/CMakeLists.txt
+        build consumer
+        for isa in avx512_bf16 avx2; do
+            KERNMILL_ISA=$isa out/checker check "$choice/c" --edges
+        done
     done
 }
 
