@@ -149,6 +149,7 @@ static const char *const conv_direct_edges[] = {
     "c=3 k=20 in=9x75 filter=3x5 stride=2 pad=2",
     "c=1 k=19 in=400 filter=10 stride=5",
     "c=130 k=17 in=4x5 filter=3x3 dilation=2x1 pad=2x1",
+    "c=2 k=3 in=9x10x9 filter=3x3x3 dilation=4",
     "g=2 c=24 k=21 in=6x11 filter=3x3 pad=1",
     "c=70 k=3 in=5x90 filter=3x3 stride=1x2 pad=1",
     "g=3 c=3 k=3 in=36x21 filter=4x4 pad=2",
@@ -175,6 +176,7 @@ static const char *const general_product_knobs[] = {
     "stages",
     "copies",
     "splits",
+    "trims",
     NULL};
 
 static const char *const general_product_edges[] = {

@@ -22,12 +22,12 @@ static bool method_applies(const direct_plan *plan) {
     if (plan->method == DIRECT_PATCH)
         return true;
     if (plan->method == DIRECT_DOTS) {
-        const int64_t lanes = plan->engine.isa->lanes, words = direct_run_bytes(plan) / DENSE_WORD;
+        const int64_t lanes = plan->engine.isa->lanes, words = direct_tap_words(plan);
         return DENSE_HAS_DOTS && plan->engine.multiply && conv->k <= km_min(words, lanes - 1) &&
                3 * words >= lanes && plan->taps * km_ceil_div(words, lanes) <= DENSE_CHUNK;
     }
-    const double most_share = plan->words >= 16 ? 0.97 : 0.6;
-    return plan->words >= 4 && plan->taps * plan->word_chunks <= DENSE_CARRY_PERIOD &&
+    const double most_share = plan->words >= 16 ? 0.97 : plan->words >= 4 ? 0.6 : 0.3;
+    return plan->words > 0 && plan->taps * plan->word_chunks <= DENSE_CARRY_PERIOD &&
            sample_direct_live_share(conv) < most_share;
 }
 
@@ -39,14 +39,10 @@ static void offer_parts(const km_job *job, km_offers *offers, direct_draft *draf
              dense_even_parts(job, plan->bundles * plan->patch.tile_count, most)) {
         sample_direct_apply(job, knobs, draft);
         const double time = sample_dense_microseconds(&plan->engine, sample_direct_cycles(job, plan));
-        const double packing =
-            sample_dense_packing_time(job, &plan->engine, sample_direct_packing_cycles(plan),
-                                   (double)plan->weight_bytes, packing_items(plan));
-        const bool shares = conv_shares_weights(&plan->conv, plan->patch.tile_count);
-        const double sharing =
-            sample_dense_sharing_time(job, &plan->engine, shares * (double)plan->weight_bytes);
-        km_offer(offers, sample_cpu_parallel_time(job, time, direct_items(plan)) + packing + sharing,
-                 knobs);
+        const double packing = sample_dense_packing_time(
+            job, &plan->engine, sample_direct_packing_cycles(plan), (double)plan->weight_bytes,
+            packing_items(plan), conv_shares_weights(&plan->conv, plan->patch.tile_count));
+        km_offer(offers, sample_cpu_parallel_time(job, time, direct_items(plan)) + packing, knobs);
     }
 }
 
@@ -75,7 +71,7 @@ static bool gains_by_large_tiles(const direct_plan *plan) {
     if (plan->method == DIRECT_TAPS)
         return sample_direct_live_share(&plan->conv) < 0.3 && plan->scratch_bytes < 2 << 20;
     return (plan->finishes || plan->conv.k < 8) && fits_one_panel(plan) &&
-           direct_run_bytes(plan) / DENSE_WORD * plan->taps <= 64;
+           direct_tap_words(plan) * plan->taps <= 64;
 }
 
 // Tiles are the threads' equal shares, halved again and again.

@@ -92,9 +92,8 @@ static double panel_cycles(const direct_plan *plan, int64_t panel) {
     }
     const double calls = passes * (double)plan->word_chunks * (0.33 + 0.65 / groups);
     const double products =
-        direct_takes_dots(plan)
-            ? sample_dense_dots_cycles(engine, rows, columns, terms,
-                                    direct_run_bytes(plan) / DENSE_WORD, passes)
+        DENSE_HAS_DOTS && plan->run_bytes
+            ? sample_dense_dots_cycles(engine, rows, columns, terms, direct_tap_words(plan), passes)
             : sample_dense_product_cycles(engine, rows, columns, terms, calls, plan->has_twins);
     // Stores to tightly packed sums straddle lines.
     const bool are_tight = (plan->sum_pitch | plan->sum_group) % engine->isa->lanes != 0;

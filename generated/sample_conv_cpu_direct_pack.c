@@ -81,7 +81,7 @@ static void correct_panel(const direct_plan *plan, word_copy packed) {
 // Once all the channels of a panel are packed.
 static void complete_panel(const direct_plan *plan, word_copy packed) {
     packed.depth = plan->conv.c;
-    if (direct_corrects(plan))
+    if (DENSE_HAS_INTEGERS && plan->corrects)
         correct_panel(plan, packed);
     for (int64_t tap = 0; plan->overlaps && tap < plan->taps; tap++, packed.to += plan->tap_bytes)
         overlap_last_words(&packed);

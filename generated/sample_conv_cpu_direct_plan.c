@@ -54,6 +54,16 @@ static void fold_outputs(direct_draft *s) {
     plan->streams = false;
 }
 
+// A term is then all the channels of a tap, in whole vectors, and products cancel the zero.
+static void take_dots(direct_draft *s) {
+    direct_plan *plan = &s->plan;
+    s->style = PATCH_PIXELS;
+    s->channel_unit = plan->engine.isa->lanes * plan->engine.inputs[0].per_word;
+    plan->engine.multiply = plan->engine.products->dots;
+    plan->run_bytes = direct_tap_words(plan) * DENSE_WORD;
+    plan->streams = plan->corrects = false;
+}
+
 // Gives the most taps that a phase has.
 static int64_t find_phases(direct_plan *plan) {
     const conv_geometry *conv = &plan->conv;
@@ -80,7 +90,7 @@ static void cut_chunks(direct_draft *s) {
     const int64_t phase_taps = find_phases(plan);
     const int64_t taps = plan->method == DIRECT_TAPS ? 1 : phase_taps;
     plan->taps = conv_volume(plan->conv.taps);
-    plan->words = direct_takes_dots(plan) ? 1 : direct_run_bytes(plan) / DENSE_WORD;
+    plan->words = plan->run_bytes ? 1 : direct_tap_words(plan);
     plan->chunk_words =
         dense_even_piece(plan->words, DENSE_CHUNK / (plan->method == DIRECT_TAPS ? 2 : taps));
     plan->has_twins = plan->method != DIRECT_TURNED && s->style != PATCH_PLANES &&
@@ -93,7 +103,8 @@ static void cut_chunks(direct_draft *s) {
 
 bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[], direct_draft *s) {
     const direct_method method = (direct_method)knobs[DIRECT_METHOD];
-    *s = (direct_draft){.plan = {.method = method, .conv = sample_conv_geometry(job)}};
+    *s = (direct_draft){.plan = {.method = method, .conv = sample_conv_geometry(job)},
+                        .channel_unit = 1};
     direct_plan *plan = &s->plan;
     plan->fold = (direct_fold){knobs[DIRECT_FOLD], plan->conv, job->type};
     if (!sample_dense_engine(job, offers, method == DIRECT_TURNED ? DENSE_TURNED : DENSE_TIGHTEST,
@@ -101,7 +112,8 @@ bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[]
         return false;
     conv_geometry *conv = &plan->conv;
     plan->out = sample_image_source(&plan->engine, conv, true);
-    plan->streams = dense_streams(job) && job->tensors[1].bytes < job->tensors[0].bytes / 4;
+    plan->streams = conv_streams_images(job);
+    plan->corrects = dense_has_zero(&plan->engine);
     int64_t first_tap[3] = {0};
     if (plan->fold.outputs == 1)
         sample_trim_taps(conv, first_tap);
@@ -110,9 +122,8 @@ bool sample_direct_start(const km_job *job, km_offers *offers, const int knobs[]
     s->style = method == DIRECT_TURNED ? PATCH_LANES : patch_style_for(conv);
     if (plan->fold.outputs > 1)
         fold_outputs(s);
-    else if (direct_takes_dots(plan))
-        s->style = PATCH_PIXELS, plan->engine.multiply = plan->engine.products->dots,
-        plan->streams = false;
+    else if (DENSE_HAS_DOTS && method == DIRECT_DOTS)
+        take_dots(s);
     else if (method != DIRECT_TAPS && can_join_taps(plan))
         join_taps(s);
     plan->channels = s->staged.c;
@@ -204,13 +215,13 @@ static void reserve_scratch(direct_plan *plan) {
 static void lay_out_weights(direct_plan *plan) {
     plan->panels = sample_dense_panels(&plan->engine, plan->conv.k, plan->parts);
     const int64_t row = (int64_t)plan->panels.width * DENSE_WORD;
-    const int64_t words = plan->words + direct_corrects(plan);
+    const int64_t words = plan->words + plan->corrects;
     plan->word_bytes = plan->method == DIRECT_TAPS ? row : plan->taps * row;
     plan->tap_bytes = plan->method == DIRECT_TAPS ? words * row : row;
     plan->panel_bytes = words * plan->taps * row;
-    if (direct_takes_dots(plan)) {
+    if (DENSE_HAS_DOTS && plan->run_bytes) {
         plan->word_bytes = DENSE_WORD;
-        plan->tap_bytes = km_round_up(direct_run_bytes(plan), DENSE_LINE);
+        plan->tap_bytes = km_round_up(plan->run_bytes, DENSE_LINE);
         plan->column_bytes = plan->taps * plan->tap_bytes;
         plan->panel_bytes = km_min(plan->conv.k, plan->panels.width) * plan->column_bytes;
     }
@@ -222,14 +233,12 @@ void sample_direct_apply(const km_job *job, const int knobs[], direct_draft *s) 
     plan->bundle = knobs[DIRECT_BUNDLE];
     plan->bundles = km_ceil_div(plan->conv.g, plan->bundle);
     plan->parts = knobs[DIRECT_PARTS];
-    const int whole_vector = plan->engine.isa->lanes * plan->engine.inputs[0].per_word;
-    const patch_shape shape = {
-        s->style,
-        knobs[DIRECT_PIXELS],
-        km_round_up(plan->channels, direct_takes_dots(plan) ? whole_vector : 1),
-        .groups = plan->bundle,
-        .skips_padding = plan->method == DIRECT_TAPS,
-        .width = s->window};
+    const patch_shape shape = {s->style,
+                               knobs[DIRECT_PIXELS],
+                               km_round_up(plan->channels, s->channel_unit),
+                               .groups = plan->bundle,
+                               .skips_padding = plan->method == DIRECT_TAPS,
+                               .width = s->window};
     sample_patch_plan(&plan->engine, &s->staged, shape, &plan->patch);
     lay_out_weights(plan);
     choose_finish(job, plan);

@@ -20,6 +20,7 @@ typedef struct direct_draft {
     direct_plan plan;
     conv_geometry staged;
     patch_style style;
+    int channel_unit; // what each position's staged channels are a multiple of
     conv_axis window; // of a fold
 } direct_draft;
 
@@ -33,6 +34,11 @@ double sample_direct_live_share(const conv_geometry *conv);
 // Of packing the weights once, and of all the rest, on one thread.
 double sample_direct_packing_cycles(const direct_plan *plan);
 double sample_direct_cycles(const km_job *job, const direct_plan *plan);
+
+// Of a tap, for one output.
+static inline int64_t direct_tap_words(const direct_plan *plan) {
+    return km_ceil_div(plan->conv.c, plan->engine.inputs[0].per_word);
+}
 
 static inline int64_t direct_tile_pixels(const direct_plan *plan) {
     const patch_axis *axes = plan->patch.axes;

@@ -53,7 +53,7 @@ static dense_product product_of(const worker *w, const int64_t count[AXES]) {
                            .correction_repeat = weights,
                            .has_twins = plan->has_twins,
                            .queue = w->queue,
-                           .run_bytes = direct_takes_dots(plan) ? direct_run_bytes(plan) : 0,
+                           .run_bytes = plan->run_bytes,
                            .b_column = plan->column_bytes,
                            .zeros = dense_zeros(&plan->engine)};
 }

@@ -49,12 +49,14 @@ typedef struct direct_plan {
     int64_t bundle, bundles; // of groups, which are staged and finished together
     int64_t parts;           // an item is one part of the panels of a bundle's tile
     int64_t words, chunk_words, word_chunks, taps; // DIRECT_DOTS counts all of a tap's as one word
-    int64_t column_bytes;
+    int64_t run_bytes,
+        column_bytes; // for DIRECT_DOTS, of that word and of a column's weights; else 0
     tap_cycle cycles[3];
     int64_t phases[AXES]; // those that have outputs
     int64_t woven[AXES];  // all of them where they are finished together, and else 1
     int64_t apart[AXES];  // the other way round
     bool clears;          // products leave out some sums, or only add to them
+    bool corrects;        // the packed weights have a word that cancels the input's stored zero
     bool streams;         // from main memory
     bool has_twins;       // terms take two words of each tap in turn
     bool finishes;        // products follow `finish`
@@ -65,20 +67,6 @@ typedef struct direct_plan {
     int packed_slot;
     int64_t rows_at, sums_at, total_at, scratch_bytes; // the patch is first
 } direct_plan;
-
-static inline bool direct_takes_dots(const direct_plan *plan) {
-    return DENSE_HAS_DOTS && plan->method == DIRECT_DOTS;
-}
-
-// Whether the packed weights have a word that cancels the input's stored zero.
-static inline bool direct_corrects(const direct_plan *plan) {
-    return dense_has_zero(&plan->engine) && !direct_takes_dots(plan);
-}
-
-// Of a tap, for one output.
-static inline int64_t direct_run_bytes(const direct_plan *plan) {
-    return km_ceil_div(plan->conv.c, plan->engine.inputs[0].per_word) * DENSE_WORD;
-}
 
 // Sets the axes of a tile's sums, given the outputs that are finished together.
 static inline void direct_shape_sums(const direct_plan *plan, const int64_t outputs[AXES],
@@ -134,7 +122,7 @@ enum { DIRECT_PACKED_CHANNELS = 64, DIRECT_MOST_WOVEN = 64 };
 
 // Threads share a panel's channels, unless a last pass needs them all.
 static inline int64_t direct_packing_parts(const direct_plan *plan) {
-    return direct_corrects(plan) || plan->overlaps || plan->fold.outputs > 1
+    return plan->corrects || plan->overlaps || plan->fold.outputs > 1
                ? 1
                : km_max(km_ceil_div(plan->conv.c, DIRECT_PACKED_CHANNELS), 1);
 }

@@ -43,7 +43,7 @@ static inline const dense_term *phase_terms(const worker *w) {
 // Of the phase's taps, or NULL if none is needed.
 static inline const char *phase_correction(const worker *w, const char *weights) {
     const direct_plan *plan = w->plan;
-    if (!direct_corrects(plan) || w->taps.all == 0)
+    if (!plan->corrects || w->taps.all == 0)
         return NULL;
     return weights + plan->words * plan->word_bytes + w->taps.start * plan->tap_bytes;
 }

@@ -17,6 +17,11 @@ static inline bool conv_groups_are_inner(const conv_geometry *conv) {
     return conv->out.g < km_max(conv->out.space[1], conv->out.space[2]);
 }
 
+// Whether images come from main memory, and are worth fetching ahead: weights are few beside them.
+static inline bool conv_streams_images(const km_job *job) {
+    return dense_streams(job) && job->tensors[1].bytes < job->tensors[0].bytes / 4;
+}
+
 // Whether threads take different tiles of the same groups.
 static inline bool conv_shares_weights(const conv_geometry *conv, int64_t tiles) {
     return tiles > 1 && (conv->g == 1 || conv_groups_are_inner(conv));

@@ -5,59 +5,73 @@ extern const char sample_gemm_gpu_direct_text[];
 
 #include "sample_gemm_gpu_product.h"
 
+typedef int64_t index_t;
+
 #line 1 "ops/gemm/gpu/direct_table.h.in"
-// One digit of an output's place, or of a term's number.
+// One digit of an output's offset.
 typedef struct direct_digit {
-    long long span;       // an output's stride, or a term's count
-    long long a, b;       // strides
-    long long axis, step; // how it moves in the image
+    index_t d, a, b; // strides
+    index_t axis;    // of the image, or 3
 } direct_digit;
 
+// A tap of an output reaches first + output * output_step + tap * tap_step. That is a pixel where
+// `stride` divides it: a data gradient's taps may fall between pixels.
 typedef struct direct_axis {
-    long long first, size, a;
-    long long stride; // of a data gradient, whose taps may fall between pixels
+    index_t first, output_step, tap_step, stride;
+    index_t taps, size;
+    index_t a, b; // the strides of a pixel and of a tap
 } direct_axis;
 
 typedef struct direct_table {
-    long long output_digits;
-    direct_digit outputs[6]; // from the longest stride down
-    direct_digit taps[3], plain;
-    direct_axis image[3];
+    direct_digit digits[6]; // from the longest stride down
+    direct_axis axes[3];
+    index_t terms, a, b; // under each tap, and their strides
 } direct_table;
-#line 6 "ops/gemm/gpu/direct.c.in"
-static void add_output_digit(direct_table *table, int64_t count, direct_digit digit) {
-    if (count <= 1)
-        return;
-    int at = table->output_digits++;
-    for (; at > 0 && table->outputs[at - 1].span < digit.span; at--)
-        table->outputs[at] = table->outputs[at - 1];
-    table->outputs[at] = digit;
+#line 8 "ops/gemm/gpu/direct.c.in"
+// A digit that is always 0 gets a stride beyond every offset.
+static void list_digits(const product *p, int64_t beyond, direct_digit sorted[6]) {
+    int64_t counts[6] = {[PLAIN] = p->row_limit[PLAIN], p->groups, p->columns};
+    direct_digit digits[6] = {[PLAIN] = {p->rows.other[PLAIN], p->rows.a[PLAIN], 0, PLAIN},
+                              {p->d.group, p->a.group, p->b.group, PLAIN},
+                              {p->d.column, 0, p->b.column, PLAIN}};
+    for (int i = 0; i < 3; i++) {
+        counts[i] = p->row_limit[i];
+        digits[i] =
+            (direct_digit){p->phases[i].count ? p->phases[i].d : p->rows.other[i], .axis = i};
+    }
+    for (int i = 0; i < 6; i++) {
+        digits[i].d = counts[i] > 1 ? digits[i].d : beyond;
+        int at = i;
+        for (; at > 0 && sorted[at - 1].d < digits[i].d; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = digits[i];
+    }
+}
+
+static direct_axis axis_of(const product *p, int i) {
+    const product_phases *phases = &p->phases[i];
+    direct_axis axis = {p->first[i],       p->rows.step[i], p->terms.step[i], 1,
+                        p->terms.count[i], p->size[i],      p->space[i],      p->terms.other[i]};
+    if (phases->count > 0) {
+        axis.tap_step = -phases->dilation, axis.stride = phases->stride;
+        axis.taps = phases->taps, axis.b = phases->b;
+    }
+    return axis;
 }
 
 void sample_add_direct_sum(gpu_kernel *kernel) {
-    product p = sample_product(kernel->job, &kernel->job->tensors[kernel->job->post_output]);
-    direct_table table = {
-        .plain = {p.terms.count[PLAIN], p.terms.a[PLAIN], .b = p.terms.other[PLAIN]}};
-    add_output_digit(&table, p.groups, (direct_digit){p.d.group, p.a.group, .b = p.b.group});
-    add_output_digit(&table, p.columns, (direct_digit){p.d.column, .b = p.b.column});
-    add_output_digit(&table, p.rows.count[PLAIN],
-                     (direct_digit){p.rows.other[PLAIN], .a = p.rows.a[PLAIN]});
-    for (int i = 0; i < 3; i++) {
-        const product_phases *phases = &p.phases[i];
-        bool phased = phases->count > 0;
-        add_output_digit(
-            &table, p.row_limit[i],
-            (direct_digit){phased ? phases->d : p.rows.other[i], 0, 0, i, p.rows.step[i]});
-        table.taps[i] =
-            phased ? (direct_digit){phases->taps, 0, phases->b, i, -phases->dilation}
-                   : (direct_digit){p.terms.count[i], 0, p.terms.other[i], i, p.terms.step[i]};
-        table.image[i] =
-            (direct_axis){p.first[i], p.size[i], p.space[i], km_max(phases->stride, 1)};
-    }
-    sample_gpu_buffer(kernel, "whole_a", p.a.slot, KM_FP32);
-    sample_gpu_buffer(kernel, "whole_b", p.b.slot, KM_FP32);
-    sample_gpu_parameter(kernel, "direct", "const __grid_constant__ direct_table",
-                      "const direct_table *", "&direct");
-    km_kernel_value(kernel->steps, &table, sizeof table);
+    const km_job *job = kernel->job;
+    product p = sample_product(job, &job->tensors[job->post_output]);
+    direct_table table = {.axes = {axis_of(&p, 0), axis_of(&p, 1), axis_of(&p, 2)},
+                          p.terms.count[PLAIN],
+                          p.terms.a[PLAIN],
+                          p.terms.other[PLAIN]};
+    list_digits(&p, kernel->wide ? INT64_MAX : INT32_MAX, table.digits);
+    sample_gpu_buffer(kernel, "whole_a", p.a.slot, job->type);
+    sample_gpu_buffer(kernel, "whole_b", p.b.slot, job->type);
+    sample_gpu_table(kernel, "DIRECT_TABLE", "direct_table", &table, sizeof table / sizeof(index_t));
+    // Only Hopper's pieces take sums too long for FP32.
+    bool is_long = is_pieced(job) && kernel->chip.sm == 90 && kernel->chip.target == KM_HIP;
+    GPU_PRINT(GPU_CONSTANTS, "#define direct_sum_t %s\n", is_long ? "double" : "float");
     km_kernel_fragment(kernel->steps, GPU_BASE, sample_gemm_gpu_direct_text);
 }

@@ -2,8 +2,8 @@
 #ifndef SAMPLE_GEMM_GPU_DIRECT_H
 #define SAMPLE_GEMM_GPU_DIRECT_H
 #line 1 "ops/gemm/gpu/direct.h.in"
-// Taking one sum of a product again, term by term from the job's own tensors. FP32 in pieces needs
-// that wherever it gives no finite sum.
+// Taking one sum of a product again, term by term from the job's own tensors. That mends a sum
+// which is not finite because it met a structural zero, or because FP32's pieces overflowed.
 #include "sample_targets_gpu_kernel.h"
 
 // Without math=tf32, wgmma multiplies FP32 in the two words of matrix/pieces.gpu.

@@ -23,7 +23,7 @@ static void define_operand(gpu_kernel *kernel, const context *c, const operand *
 }
 
 void sample_add_general(const km_job *job, product p, const int k[], int partials, km_steps *steps) {
-    context c = sample_general_context(job, p, k[COPIES]);
+    context c = sample_general_context(job, p, k[COPIES], k[TRIMS]);
     sample_add_repacks(job, steps, &c.a.copy, &c.b.copy, takes_any_size(job, &c.p));
     footprint f = sample_general_footprint(&c, k);
     tiling tiles = tiling_of(k);
@@ -61,7 +61,7 @@ void sample_general_product_build(const km_job *job, const int k[], km_steps *st
     }
     km_tensor partial = gpu_dense(&job->tensors[job->post_output]);
     int partials = km_add_workspace(steps, gpu_partials_bytes(job, k[SPLITS]));
-    context c = sample_general_context(job, sample_product(job, &partial), false);
+    context c = sample_general_context(job, sample_product(job, &partial), false, 0);
     sample_add_general(job, c.p, k, partials, steps);
     // Matrices of any size share one binary for the total, whichever variant multiplies them.
     bool mends = is_pieced(job) && has_wgmma(&c) && takes_any_size(job, &c.p);

@@ -75,11 +75,11 @@ static bool suits(const context *c, const shape *s) {
            s->depth % (matrix->k * c->bytes) == 0;
 }
 
-static void offer_shape(const context *c, const shape *s, bool copies, km_offers *offers) {
+static void offer_shape(const context *c, const shape *s, km_offers *offers) {
     const km_device_info *device = c->job->device;
     bool direct = is_direct(c, &c->a) || is_direct(c, &c->b);
     int terms = (int)km_max(s->depth / c->bytes, c->matrix.k);
-    int k[KNOBS] = {s->m, s->n, terms, s->waves_m, s->waves_n, 2, copies, 1};
+    int k[KNOBS] = {s->m, s->n, terms, s->waves_m, s->waves_n, 2, c->copies, 1, c->trims};
     if (c->modest || (c->bytes == 1 && !direct && !c->a.shifts && !c->b.shifts))
         k[TILE_K] = (int)km_max(km_max(k[TILE_K] * c->bytes / 4, 16 / c->bytes), c->matrix.k);
     if (!device->is_gpu) // a CPU's compiler takes long over each value that a thread holds
@@ -95,10 +95,10 @@ static void offer_shape(const context *c, const shape *s, bool copies, km_offers
     offer_splits(c, k, offers);
 }
 
-static void offer_shapes(const context *c, bool copies, km_offers *offers) {
+static void offer_shapes(const context *c, km_offers *offers) {
     for (const shape *s = shapes; s < shapes + sizeof shapes / sizeof *s; s++)
         if (suits(c, s))
-            offer_shape(c, s, copies, offers);
+            offer_shape(c, s, offers);
 }
 
 static bool may_copy(const context *c) {
@@ -106,17 +106,27 @@ static bool may_copy(const context *c) {
            c->job->device->max_threads >= REPACK_THREADS && side_count(&c->p.terms) > 0;
 }
 
-void sample_offer_general(const km_job *job, product p, sequel next, km_offers *offers) {
-    context c = sample_general_context(job, p, false);
+static void offer_trimmed(const km_job *job, product p, int trims, sequel next, km_offers *offers) {
+    context c = sample_general_context(job, p, false, trims);
     c.next = next;
-    offer_shapes(&c, false, offers);
-    km_refuse(offers, "the device has too little local memory or too few threads in a block");
+    // Rows of a planar image that keep to one column would each be read from another line.
+    if (!c.p.phases[2].are_outputs || !c.a.turned)
+        offer_shapes(&c, offers);
     if (!may_copy(&c))
         return;
-    c = sample_general_context(job, p, true);
+    c = sample_general_context(job, p, true, trims);
     c.next = next;
     if (c.room >= next.bytes && c.repack_microseconds > 0)
-        offer_shapes(&c, true, offers);
+        offer_shapes(&c, offers);
+}
+
+void sample_offer_general(const km_job *job, product p, sequel next, km_offers *offers) {
+    km_refuse(offers, "the device has too little local memory or too few threads in a block");
+    for (int trims = 0; trims < (p.is_data_gradient ? SETS_OF_AXES : 1); trims++) {
+        product trimmed = p;
+        if (sample_product_trim(&trimmed, trims))
+            offer_trimmed(job, p, trims, next, offers);
+    }
 }
 
 void sample_general_product_offer(const km_job *job, km_offers *offers) {

@@ -2,8 +2,9 @@
 #line 1 "ops/gemm/gpu/general/setting.c.in"
 #include "sample_gemm_gpu_general_setting.h"
 
-context sample_general_context(const km_job *job, product p, bool copies) {
-    context c = {job, sample_gpu_chip(job), .p = p};
+context sample_general_context(const km_job *job, product p, bool copies, int trims) {
+    context c = {job, sample_gpu_chip(job), .p = p, .copies = copies, .trims = trims};
+    sample_product_trim(&c.p, trims);
     c.matrix = sample_gpu_matrix(job, job->type, UNCUT_ROWS);
     sample_plan_operands(job, &c.p, copies, &c.a, &c.b);
     c.walks = sample_product_walks(&c.p);

@@ -7,7 +7,7 @@
 #include "sample_gemm_gpu_general_operands.h"
 #include "sample_targets_gpu_matrix.h"
 
-enum { TILE_M, TILE_N, TILE_K, WAVES_M, WAVES_N, STAGES, COPIES, SPLITS, KNOBS };
+enum { TILE_M, TILE_N, TILE_K, WAVES_M, WAVES_N, STAGES, COPIES, SPLITS, TRIMS, KNOBS };
 
 // The tile that serves any device and job.
 enum { PLAIN_M = 64, PLAIN_N = 64, PLAIN_DEPTH = 64 };
@@ -22,6 +22,8 @@ typedef struct context {
     int bytes, result_run;
     bool modest; // one small, quickly compiled kernel is worth more than speed
     sequel next;
+    bool copies;
+    int trims;
     int64_t longest_sum;
     double room, memory_microseconds, repack_microseconds;
 } context;
@@ -39,7 +41,7 @@ typedef struct footprint {
     int64_t stretch_steps;
 } footprint;
 
-context sample_general_context(const km_job *job, product p, bool copies);
+context sample_general_context(const km_job *job, product p, bool copies, int trims);
 footprint sample_general_footprint(const context *c, const int k[]);
 double sample_general_microseconds(const context *c, const int k[], const footprint *f);
 

@@ -8,7 +8,7 @@
 #define B_FRAGMENTS (WAVE_N / MATRIX_N)
 
 KM_FN place a_across(const km_args *args, const work *w, index_t m) {
-    place p = a_row_place(args, w->fewer, w->row + m);
+    place p = a_row_place(args, w->taps, w->row + m);
     p.offset += w->group * A_GROUP + w->a;
     KM_EACH(i, 3)
         p.at[i] += w->first[i];
@@ -160,15 +160,15 @@ KM_FN void fetch_a(const km_args *args, const work *w, a_copier *copier, KM_LOCA
         return;
     KM_EACH_LONG(j, A_OWN_TERMS) {
         index_t k = first + (index_t)A_TERM + j * A_TERM_STEP;
-        place term = a_term_place(args, w->fewer, k);
+        place term = a_term_place(args, w->taps, k);
         KM_EACH(i, A_OWN_ACROSS) {
             index_t places_left = A_LEFT - (index_t)A_ACROSS;
             bool valid = (k < w->term_end) & (i * A_ACROSS_STEP < places_left) &
                          a_is_inside(args, &copier->across[i], &term);
 #if A_SHIFTS
             index_t left = A_IS_TURNED ? places_left - i * A_ACROSS_STEP : w->term_end - k;
-            index_t onward = a_term_place(args, w->fewer, first).offset;
-            index_t own = a_term_place(args, w->fewer, A_TERM + j * A_TERM_STEP).offset;
+            index_t onward = a_term_place(args, w->taps, first).offset;
+            index_t own = a_term_place(args, w->taps, A_TERM + j * A_TERM_STEP).offset;
             copier->shifted[j][i] =
                 read_skewed_a(args, copier->across[i].offset + own, onward, valid ? left : 0, 4);
 #else
@@ -307,15 +307,15 @@ KM_FN void fetch_b(const km_args *args, const work *w, b_copier *copier, KM_LOCA
         return;
     KM_EACH_LONG(j, B_OWN_TERMS) {
         index_t k = first + (index_t)B_TERM + j * B_TERM_STEP;
-        place term = b_term_place(args, w->fewer, k);
+        place term = b_term_place(args, w->taps, k);
         KM_EACH(i, B_OWN_ACROSS) {
             index_t places_left = B_LEFT - (index_t)B_ACROSS;
             bool valid = (k < w->term_end) & (i * B_ACROSS_STEP < places_left) &
                          b_is_inside(args, &copier->across[i], &term);
 #if B_SHIFTS
             index_t left = B_IS_TURNED ? places_left - i * B_ACROSS_STEP : w->term_end - k;
-            index_t onward = b_term_place(args, w->fewer, first).offset;
-            index_t own = b_term_place(args, w->fewer, B_TERM + j * B_TERM_STEP).offset;
+            index_t onward = b_term_place(args, w->taps, first).offset;
+            index_t own = b_term_place(args, w->taps, B_TERM + j * B_TERM_STEP).offset;
             copier->shifted[j][i] =
                 read_skewed_b(args, copier->across[i].offset + own, onward, valid ? left : 0, 4);
 #else

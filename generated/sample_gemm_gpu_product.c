@@ -6,7 +6,10 @@
 
 #include "sample_targets_gpu_kernel.h"
 
-#line 35 "ops/gemm/gpu/product.c.in"
+#line 11 "ops/gemm/gpu/product.c.in"
+enum { LONGEST_TRIMMED = 64 };
+
+#line 37 "ops/gemm/gpu/product.c.in"
 // Fills in one axis, with pixels as rows.
 static void describe_axis(product *p, const conv_geometry *conv, int i) {
     int64_t stride = conv->stride[i], dilation = conv->dilation[i], phases = 1, period = 1;
@@ -25,6 +28,7 @@ static void describe_axis(product *p, const conv_geometry *conv, int i) {
         product_phases own = {km_min(stride, conv->out_size[i]), stride, dilation,
                               .period = period};
         own.taps = conv->taps[i], own.b = conv->filter.space[i], own.d = conv->out.space[i];
+        own.share = (double)own.taps / (double)(stride * km_ceil_div(own.taps, period));
         if (stride > 1 || p->uniform)
             p->phases[i] = own;
     }
@@ -53,6 +57,7 @@ product sample_conv_product(const km_job *job, conv_geometry conv) {
     p.a = (product_tensor){conv.in.slot, conv.in.g, 0};
     p.b = (product_tensor){conv.filter.slot, conv.filter.g, conv.filter.k};
     p.d = (product_tensor){conv.out.slot, conv.out.g, conv.out.c};
+    p.is_data_gradient = conv.direction == CONV_DATA;
     p.sums_pixels = conv.direction == CONV_WEIGHT;
     if (p.sums_pixels) {
         product forward = p;
@@ -64,9 +69,9 @@ product sample_conv_product(const km_job *job, conv_geometry conv) {
     return p;
 }
 
-#line 93 "ops/gemm/gpu/product.c.in"
+#line 97 "ops/gemm/gpu/product.c.in"
 product sample_product(const km_job *job, const km_tensor *result) {
-#line 95 "ops/gemm/gpu/product.c.in"
+#line 99 "ops/gemm/gpu/product.c.in"
     if (strcmp(job->op->name, "gemm") != 0) {
         km_job with_result;
         if (result != &job->tensors[job->post_output]) {
@@ -76,14 +81,59 @@ product sample_product(const km_job *job, const km_tensor *result) {
         }
         return sample_conv_product(job, sample_conv_geometry(job));
     }
-#line 105 "ops/gemm/gpu/product.c.in"
-    product p = {.is_matrix = true, .uniform = !job->aligned && !job->specialize};
 #line 109 "ops/gemm/gpu/product.c.in"
+    product p = {.is_matrix = true, .uniform = !job->aligned && !job->specialize};
+#line 113 "ops/gemm/gpu/product.c.in"
     return p;
+}
+
+// The pairs of an output and a tap that meet dy, along one axis.
+static int64_t count_meetings(const product *p, int i) {
+    const product_phases *phases = &p->phases[i];
+    int64_t meetings = 0;
+    for (int64_t tap = 0; tap < phases->taps; tap++) {
+        int64_t before = p->first[i] - tap * phases->dilation;
+        int64_t end = km_ceil_div(km_max(p->row_limit[i] + before, 0), phases->stride);
+        int64_t start = km_ceil_div(km_max(before, 0), phases->stride);
+        meetings += km_max(km_min(end, p->size[i]) - start, 0);
+    }
+    return meetings;
+}
+
+static bool trim_axis(product *p, int i) {
+    product_phases *phases = &p->phases[i];
+    if (phases->count == 0)
+        *phases = (product_phases){1,
+                                   1,
+                                   -p->terms.step[i],
+                                   p->terms.count[i],
+                                   1,
+                                   p->terms.other[i],
+                                   p->rows.other[i],
+                                   .share = 1};
+    if (km_max(km_max(phases->taps, phases->dilation), p->row_limit[i]) > LONGEST_TRIMMED)
+        return false;
+    double gathered =
+        (double)(phases->count * p->rows.count[i] * p->terms.count[i]) * phases->share;
+    double meetings = (double)count_meetings(p, i);
+    phases->count = p->row_limit[i], phases->are_outputs = true;
+    p->rows.count[i] = 1, p->rows.a[i] = p->rows.other[i] = 0;
+    p->terms.count[i] = km_min(p->terms.count[i], km_ceil_div(p->size[i], -p->terms.step[i]));
+    phases->share = meetings / (double)(phases->count * p->terms.count[i]);
+    return meetings > 0 && meetings < 0.8 * gathered;
+}
+
+bool sample_product_trim(product *p, int axes) {
+    bool saves = !p->uniform;
+    for (int i = 0; i < 3 && saves; i++)
+        saves = !(axes >> i & 1) || trim_axis(p, i);
+    return axes == 0 || saves;
 }
 
 product_reach sample_product_reach(const product *p, int axis) {
     const product_phases *phases = &p->phases[axis];
+    if (phases->are_outputs)
+        return (product_reach){0, p->size[axis] - 1, false};
     int64_t terms = (p->terms.count[axis] - 1) * p->terms.step[axis];
     int64_t lowest = p->first[axis] + km_min(terms, 0), highest = p->first[axis] + km_max(terms, 0);
     if (phases->count > 0) {
@@ -98,6 +148,8 @@ product_reach sample_product_reach(const product *p, int axis) {
 
 int64_t sample_product_limited_step(const product *p, int digit) {
     bool phased = digit < PLAIN && p->phases[digit].count > 0;
+    if (phased && p->phases[digit].are_outputs)
+        return 0;
     int64_t step = phased ? p->phases[digit].stride : 1;
     return p->row_limit[digit] != p->rows.count[digit] * step || (phased && p->uniform) ? step : 0;
 }
@@ -117,7 +169,8 @@ product_walk sample_product_walk(const product *p, const product_side *side,
         if (!digit_matters(p, side, axis))
             continue;
         bool varies = side == &p->terms && axis != PLAIN && p->phases[axis].count > 0 &&
-                      (p->uniform || p->phases[axis].taps % p->phases[axis].period != 0);
+                      (p->uniform || p->phases[axis].are_outputs ||
+                       p->phases[axis].taps % p->phases[axis].period != 0);
         struct product_digit digit = {axis, side->count[axis], strides[axis], steps[axis], varies};
         struct product_digit *inner = &walk.digits[km_max(walk.length - 1, 0)];
         if (walk.length > 0 && !p->uniform && (inner->step | digit.step) == 0 && !inner->varies &&

@@ -13,7 +13,7 @@
 
 #line 11 "ops/gemm/gpu/product.h.in"
 // An index has a digit for depth, height and width, and a plain one: the image or the channel.
-enum { PLAIN = 3, DIGITS = 4 };
+enum { PLAIN = 3, DIGITS = 4, SETS_OF_AXES = 8 };
 
 typedef struct product_side {
     int64_t count[DIGITS];
@@ -29,14 +29,17 @@ typedef struct product_tensor {
 } product_tensor;
 
 // One axis of a strided data gradient. Its output q * stride + phase takes every period'th tap.
+// Or each output is a phase of its own, and takes only those of them that meet dy.
 typedef struct product_phases {
     int64_t count; // 0 for an axis without phases
     int64_t stride, dilation, taps, period;
     int64_t b, d; // the strides of a tap and of an output
+    bool are_outputs;
+    double share; // the mean phase's taps, over the longest's
 } product_phases;
 
 typedef struct product {
-    bool is_matrix, sums_pixels;
+    bool is_matrix, sums_pixels, is_data_gradient;
     bool uniform; // the kernel must not depend on any size
     int64_t groups, columns;
     product_side rows, terms;
@@ -45,7 +48,8 @@ typedef struct product {
     int64_t size[3], space[3]; // of the image, and its strides
     int64_t first[3];          // where digits of zero lie in it; with phases, the left padding
     product_phases phases[3];
-    bool weaves; // both phases along the width are stored together, as twice the rows
+    bool pads_result; // a store may run on past the last channel
+    bool weaves;      // both phases along the width are stored together, as twice the rows
 } product;
 
 #define PIXELS_OF(p) ((p)->sums_pixels ? &(p)->terms : &(p)->rows)
@@ -59,9 +63,12 @@ typedef struct product_reach {
 
 // `result` gives d's strides: the job's output, or partial sums of that shape.
 product sample_product(const km_job *job, const km_tensor *result);
-#line 59 "ops/gemm/gpu/product.h.in"
+#line 63 "ops/gemm/gpu/product.h.in"
 product sample_conv_product(const km_job *job, conv_geometry conv);
-#line 61 "ops/gemm/gpu/product.h.in"
+#line 65 "ops/gemm/gpu/product.h.in"
+// Makes a phase of each output of a data gradient, along the axes whose bits are set. False where
+// that saves little.
+bool sample_product_trim(product *p, int axes);
 product_reach sample_product_reach(const product *p, int axis);
 // The outputs in one unit of a row's digit, if the kernel must test it against row_limit; else 0.
 int64_t sample_product_limited_step(const product *p, int digit);
@@ -85,7 +92,7 @@ static inline double product_mean_phase(const product *p) {
     double share = 1;
     for (int i = 0; i < 3; i++)
         if (p->phases[i].count > 0)
-            share *= (double)p->phases[i].taps / (double)(p->phases[i].stride * p->terms.count[i]);
+            share *= p->phases[i].share;
     return share;
 }
 
@@ -96,7 +103,7 @@ typedef struct product_walk {
         int axis;
         int64_t count, stride;
         int64_t step; // 0 unless the kernel needs this digit's coordinate
-        bool varies;  // some phases count one less
+        bool varies;  // phases count differently
     } digits[DIGITS];
 } product_walk;
 

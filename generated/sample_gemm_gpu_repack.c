@@ -82,14 +82,6 @@ static bool packs(const km_job *job, const repack *a, const repack *b) {
     return !a->is_needed && job->tensors[b->from].role == KM_CONSTANT;
 }
 
-double sample_repack_microseconds(const km_job *job, const repack *a, const repack *b) {
-    double bytes = sample_repack_bytes(a, b);
-    bool grows = km_max(a->bytes, b->bytes) > gpu_bytes(job->type);
-    if (bytes == 0 || (gpu_packs_ahead(job) && packs(job, a, b)))
-        return 0;
-    return 1.5 + gpu_queue_microseconds(job) + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
-}
-
 static bool turns(const repack *copy) {
     return copy->along.rank > 0 && copy->along.from[copy->along.rank - 1] != 1;
 }
@@ -105,6 +97,21 @@ static int run_of(const km_job *job, const repack *copy, int longest) {
     for (int i = 0; i < outer->rank; i++)
         bits |= outer->from[i];
     return sample_gpu_run(job, job->type, 1, &bits);
+}
+
+// Bytes that turn are slow where they must be read one by one.
+static double effort_of(const km_job *job, const repack *copy) {
+    bool is_slow = copy->is_needed && copy->bytes == 1 && turns(copy) &&
+                   run_of(job, copy, MOST_CHUNKS) < MOST_CHUNKS;
+    return bytes_of(copy) * (is_slow ? 1.4 : 1);
+}
+
+double sample_repack_microseconds(const km_job *job, const repack *a, const repack *b) {
+    double bytes = effort_of(job, a) + effort_of(job, b);
+    bool grows = km_max(a->bytes, b->bytes) > gpu_bytes(job->type);
+    if (bytes == 0 || (gpu_packs_ahead(job) && packs(job, a, b)))
+        return 0;
+    return 1.5 + gpu_queue_microseconds(job) + stream_microseconds(job, (grows ? 1.6 : 2) * bytes);
 }
 
 // A block takes 64 lines, unless they are too short or too few for that.

@@ -50,7 +50,7 @@ KM_FN void put_in_slab(KM_LOCAL sum_t *slab, u32 own, u32 row, u32 column, bool 
 
 // A row's or a column's share of an offset into d; -1 where there is no such row or column.
 KM_FN index_t row_in_result(const km_args *args, const work *w, index_t row, index_t end) {
-    place p = d_row_place(args, w->fewer, KM_MIN(row, D_WEAVE * ROWS));
+    place p = d_row_place(args, w->taps, KM_MIN(row, D_WEAVE * ROWS));
     bool exists = row < KM_MIN(end, D_WEAVE * ROWS);
 #line 54 "ops/gemm/gpu/slab.gpu.in"
 #if AXIS0_IS_LIMITED
@@ -137,37 +137,46 @@ KM_FN void send_runs(const km_args *args, const work *w, outgoing *runs, int cou
     }
 }
 
+KM_FN void read_slab(const KM_LOCAL sum_t *slab, u32 own, u32 line, u32 along, u32 *to, int run) {
+    KM_EACH(i, KM_CEIL_DIV(run, 4)) {
+        u32 words[4], twist = run > 1 ? SLAB_TWISTS : 0;
+        u32 more = slab_index(line, along + 4 * i) ^ (SLAB_TWISTS - twist);
+        km_read_shared(words, IN_SLAB(own, more), 4 * KM_MIN(run, 4));
+        KM_EACH(e, KM_MIN(run, 4))
+            to[4 * i + e] = words[e ^ twist];
+    }
+}
+
+// A row costs more to find than a column, so a thread takes several short runs of one abreast.
 KM_FN void store_slab_runs(const km_args *args, const work *w, const KM_LOCAL sum_t *slab, patch p,
                            u32 thread, int run) {
-    const int lanes = KM_MIN(SLAB_LENGTH / run, SLAB_THREADS), apart = SLAB_THREADS / lanes;
-    const int together =
-        KM_MIN(KM_CEIL_DIV(SLAB_LINES, apart), run > 2 ? SLAB_RUNS : SLAB_SHORT_RUNS);
-    for (u32 along = thread % lanes * run; along < SLAB_LENGTH; along += lanes * run) {
+    const int most = run > 2 ? SLAB_RUNS : SLAB_SHORT_RUNS;
+    const int abreast = D_IS_TURNED ? 1 : KM_MIN(KM_CEIL_DIV(SLAB_LENGTH, 32 * run), most);
+    const int lanes = KM_MIN(SLAB_LENGTH / run / abreast, SLAB_THREADS),
+              apart = SLAB_THREADS / lanes;
+    const int lines = KM_MIN(KM_CEIL_DIV(SLAB_LINES, apart), most / abreast);
+    for (u32 along = thread % lanes * run; along < SLAB_LENGTH; along += abreast * lanes * run) {
         index_t near = D_IS_TURNED ? row_in_result(args, w, p.row + along, p.row_end)
                                    : column_in_result(args, p.column + along, p.column_end);
         if (near < 0)
             continue;
         near += w->group * D_GROUP + w->d;
 #pragma unroll 1
-        for (u32 line = thread / lanes; line < SLAB_LINES; line += together * apart) {
+        for (u32 line = thread / lanes; line < SLAB_LINES; line += lines * apart) {
             outgoing runs[SLAB_SHORT_RUNS];
-            KM_EACH(j, together) {
-                index_t own = (D_IS_TURNED ? p.column : p.row) + line + j * apart;
+            KM_EACH(j, lines * abreast) {
+                const int down = j / abreast * apart, over = j % abreast * lanes * run;
+                index_t own = (D_IS_TURNED ? p.column : p.row) + line + down;
                 index_t far = D_IS_TURNED ? column_in_result(args, own, p.column_end)
                                           : row_in_result(args, w, own, p.row_end);
-                index_t column = D_IS_TURNED ? KM_MIN(own, COLUMNS - 1) : p.column + along;
-                runs[j].at = near + far, runs[j].exists = far >= 0;
-                runs[j].channel = GROUPS_HAVE_CHANNELS ? w->group * COLUMNS + column : column;
-                KM_EACH(i, KM_CEIL_DIV(run, 4)) {
-                    u32 words[4], twist = run > 1 ? SLAB_TWISTS : 0;
-                    u32 more = slab_index(j * apart, 4 * i) ^ (SLAB_TWISTS - twist);
-                    km_read_shared(words, IN_SLAB(slab_index(line, along), more),
-                                   4 * KM_MIN(run, 4));
-                    KM_EACH(e, KM_MIN(run, 4))
-                        runs[j].words[4 * i + e] = words[e ^ twist];
-                }
+                index_t column = D_IS_TURNED ? own : p.column + along + over;
+                bool is_column = over == 0 || column < KM_MIN(p.column_end, COLUMNS);
+                runs[j].at = near + far + over, runs[j].exists = (far >= 0) & is_column;
+                runs[j].channel = (GROUPS_HAVE_CHANNELS ? w->group * COLUMNS : 0) +
+                                  (column < COLUMNS ? column : 0);
+                read_slab(slab, slab_index(line, along), down, over, runs[j].words, run);
             }
-            send_runs(args, w, runs, together, run);
+            send_runs(args, w, runs, lines * abreast, run);
         }
     }
 }

@@ -20,11 +20,13 @@ int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double r
 int sample_result_run(const km_job *job, const product *p, const product_walk *d_row) {
     int64_t others =
         p->d.group | p->phases[0].d | p->phases[1].d | (p->weaves ? 0 : p->phases[2].d);
-    product_walk columns = single_walk(p->columns, p->d.column);
+    product_walk columns =
+        single_walk(km_round_up(p->columns, p->pads_result ? 8 : 1), p->d.column);
     if (p->d.column == 1)
         return (int)km_min(sample_product_run(job, job->out, &columns, others | walk_strides(d_row)),
                            8);
-    others |= p->d.column | (d_row->digits[0].step != 0 ? p->row_limit[d_row->digits[0].axis] : 0);
+    bool is_limited = d_row->digits[0].step != 0 && !p->pads_result;
+    others |= p->d.column | (is_limited ? p->row_limit[d_row->digits[0].axis] : 0);
     return (int)km_min(sample_product_run(job, job->out, d_row, others), 8);
 }
 
@@ -43,20 +45,20 @@ static void define_walk(gpu_kernel *kernel, const char *name, const product_walk
             DEFINE_EACH(kernel, sample_gpu_size, prefix.text, {"STEP", digit->step});
         if (i + 1 == walk->length)
             return;
-        DEFINE_EACH(kernel, sample_gpu_divisor, prefix.text, {"COUNT", digit->count});
-        if (digit->varies)
-            DEFINE_EACH(kernel, sample_gpu_divisor, prefix.text, {"FEWER", digit->count - 1});
+        if (!digit->varies)
+            DEFINE_EACH(kernel, sample_gpu_divisor, prefix.text, {"COUNT", digit->count});
     }
 }
 
-static void define_phases(gpu_kernel *kernel, const char *prefix, const product_phases *phases,
-                          int64_t most_taps) {
+static void define_phases(gpu_kernel *kernel, const char *prefix, const product *p, int axis) {
+    const product_phases *phases = &p->phases[axis];
+    DEFINE_CONSTANTS(kernel, prefix, {"IS_TRIMMED", phases->are_outputs});
     DEFINE_EACH(kernel, sample_gpu_divisor, prefix, {"PHASES", phases->count},
-                {"STRIDE", phases->stride});
+                {"STRIDE", phases->stride}, {"PERIOD", phases->period});
     DEFINE_EACH(kernel, sample_gpu_size, prefix, {"DILATION", phases->dilation},
-                {"TAPS", phases->taps}, {"MOST", most_taps},
-                {"SPAN", (most_taps - 1) * phases->period}, {"IN_B", phases->b},
-                {"IN_D", phases->d});
+                {"TAPS", phases->taps}, {"IN_B", phases->b}, {"IN_D", phases->d});
+    if (phases->are_outputs)
+        DEFINE_EACH(kernel, sample_gpu_divisor, prefix, {"BACK", -p->terms.step[axis]});
 }
 
 static void define_axes(gpu_kernel *kernel, const product *p) {
@@ -68,10 +70,10 @@ static void define_axes(gpu_kernel *kernel, const product *p) {
                          {"HAS_PHASES", p->phases[i].count > 0});
         DEFINE_EACH(kernel, p->is_matrix ? sample_gpu_constant : sample_gpu_size, prefix.text,
                     {"FIRST", p->first[i]}, {"IN_A", p->is_matrix ? 0 : p->space[i]});
-        if (padded)
+        if (padded || p->phases[i].are_outputs)
             DEFINE_EACH(kernel, sample_gpu_size, prefix.text, {"SIZE", p->size[i]});
         if (p->phases[i].count > 0)
-            define_phases(kernel, prefix.text, &p->phases[i], p->terms.count[i]);
+            define_phases(kernel, prefix.text, p, i);
         else
             terms *= p->terms.count[i];
     }

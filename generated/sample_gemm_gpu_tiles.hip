@@ -5,291 +5,262 @@ typedef struct place {
     index_t offset, at[4];
 } place;
 
-#line 7 "ops/gemm/gpu/walk.gpu.in"
-KM_FN place a_row_place(const km_args *args, const bool *fewer, index_t index) {
+// The taps of a phase along one axis, which a walk divides by.
+typedef struct tap_count {
+    index_t count;
+    u32 inverse;
+} tap_count;
+
+KM_FN tap_count count_of_taps(index_t count) {
+    tap_count taps = {KM_MAX(count, 1)};
+    taps.inverse = ~0u / (u32)taps.count;
+    return taps;
+}
+
+KM_FN index_t divide_by_taps(index_t x, tap_count taps) {
+    if (sizeof x > 4)
+        return x / taps.count;
+    index_t nearly = km_multiply_high((u32)x, taps.inverse);
+    return nearly + (x - nearly * taps.count >= taps.count);
+}
+
+#line 26 "ops/gemm/gpu/walk.gpu.in"
+KM_FN place a_row_place(const km_args *args, const tap_count *taps, index_t index) {
     place p = {0, {0, 0, 0, 0}};
     index_t digit;
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_ROW_DIGITS > 0
     digit = index;
-#if A_ROW_DIGITS > 1
-    index = DIV_A_ROW0_COUNT(digit);
 #if A_ROW0_VARIES
-    index = fewer[A_ROW0_AXIS] ? DIV_A_ROW0_FEWER(digit) : index;
-    digit += fewer[A_ROW0_AXIS] ? index : 0;
-#endif
-    digit -= index * A_ROW0_COUNT;
+    index = divide_by_taps(digit, taps[A_ROW0_AXIS]), digit -= index * taps[A_ROW0_AXIS].count;
+#elif A_ROW_DIGITS > 1
+    index = DIV_A_ROW0_COUNT(digit), digit -= index * A_ROW0_COUNT;
 #endif
     p.offset += digit * A_ROW0_STRIDE;
 #if A_ROW0_MOVES
     p.at[A_ROW0_AXIS] = digit * A_ROW0_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_ROW_DIGITS > 1
     digit = index;
-#if A_ROW_DIGITS > 2
-    index = DIV_A_ROW1_COUNT(digit);
 #if A_ROW1_VARIES
-    index = fewer[A_ROW1_AXIS] ? DIV_A_ROW1_FEWER(digit) : index;
-    digit += fewer[A_ROW1_AXIS] ? index : 0;
-#endif
-    digit -= index * A_ROW1_COUNT;
+    index = divide_by_taps(digit, taps[A_ROW1_AXIS]), digit -= index * taps[A_ROW1_AXIS].count;
+#elif A_ROW_DIGITS > 2
+    index = DIV_A_ROW1_COUNT(digit), digit -= index * A_ROW1_COUNT;
 #endif
     p.offset += digit * A_ROW1_STRIDE;
 #if A_ROW1_MOVES
     p.at[A_ROW1_AXIS] = digit * A_ROW1_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_ROW_DIGITS > 2
     digit = index;
-#if A_ROW_DIGITS > 3
-    index = DIV_A_ROW2_COUNT(digit);
 #if A_ROW2_VARIES
-    index = fewer[A_ROW2_AXIS] ? DIV_A_ROW2_FEWER(digit) : index;
-    digit += fewer[A_ROW2_AXIS] ? index : 0;
-#endif
-    digit -= index * A_ROW2_COUNT;
+    index = divide_by_taps(digit, taps[A_ROW2_AXIS]), digit -= index * taps[A_ROW2_AXIS].count;
+#elif A_ROW_DIGITS > 3
+    index = DIV_A_ROW2_COUNT(digit), digit -= index * A_ROW2_COUNT;
 #endif
     p.offset += digit * A_ROW2_STRIDE;
 #if A_ROW2_MOVES
     p.at[A_ROW2_AXIS] = digit * A_ROW2_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_ROW_DIGITS > 3
     digit = index;
-#if A_ROW_DIGITS > 4
-    index = DIV_A_ROW3_COUNT(digit);
 #if A_ROW3_VARIES
-    index = fewer[A_ROW3_AXIS] ? DIV_A_ROW3_FEWER(digit) : index;
-    digit += fewer[A_ROW3_AXIS] ? index : 0;
-#endif
-    digit -= index * A_ROW3_COUNT;
+    index = divide_by_taps(digit, taps[A_ROW3_AXIS]), digit -= index * taps[A_ROW3_AXIS].count;
+#elif A_ROW_DIGITS > 4
+    index = DIV_A_ROW3_COUNT(digit), digit -= index * A_ROW3_COUNT;
 #endif
     p.offset += digit * A_ROW3_STRIDE;
 #if A_ROW3_MOVES
     p.at[A_ROW3_AXIS] = digit * A_ROW3_STEP;
 #endif
 #endif
-#line 28 "ops/gemm/gpu/walk.gpu.in"
+#line 44 "ops/gemm/gpu/walk.gpu.in"
     return p;
 }
 
-#line 7 "ops/gemm/gpu/walk.gpu.in"
-KM_FN place a_term_place(const km_args *args, const bool *fewer, index_t index) {
+#line 26 "ops/gemm/gpu/walk.gpu.in"
+KM_FN place a_term_place(const km_args *args, const tap_count *taps, index_t index) {
     place p = {0, {0, 0, 0, 0}};
     index_t digit;
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_TERM_DIGITS > 0
     digit = index;
-#if A_TERM_DIGITS > 1
-    index = DIV_A_TERM0_COUNT(digit);
 #if A_TERM0_VARIES
-    index = fewer[A_TERM0_AXIS] ? DIV_A_TERM0_FEWER(digit) : index;
-    digit += fewer[A_TERM0_AXIS] ? index : 0;
-#endif
-    digit -= index * A_TERM0_COUNT;
+    index = divide_by_taps(digit, taps[A_TERM0_AXIS]), digit -= index * taps[A_TERM0_AXIS].count;
+#elif A_TERM_DIGITS > 1
+    index = DIV_A_TERM0_COUNT(digit), digit -= index * A_TERM0_COUNT;
 #endif
     p.offset += digit * A_TERM0_STRIDE;
 #if A_TERM0_MOVES
     p.at[A_TERM0_AXIS] = digit * A_TERM0_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_TERM_DIGITS > 1
     digit = index;
-#if A_TERM_DIGITS > 2
-    index = DIV_A_TERM1_COUNT(digit);
 #if A_TERM1_VARIES
-    index = fewer[A_TERM1_AXIS] ? DIV_A_TERM1_FEWER(digit) : index;
-    digit += fewer[A_TERM1_AXIS] ? index : 0;
-#endif
-    digit -= index * A_TERM1_COUNT;
+    index = divide_by_taps(digit, taps[A_TERM1_AXIS]), digit -= index * taps[A_TERM1_AXIS].count;
+#elif A_TERM_DIGITS > 2
+    index = DIV_A_TERM1_COUNT(digit), digit -= index * A_TERM1_COUNT;
 #endif
     p.offset += digit * A_TERM1_STRIDE;
 #if A_TERM1_MOVES
     p.at[A_TERM1_AXIS] = digit * A_TERM1_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_TERM_DIGITS > 2
     digit = index;
-#if A_TERM_DIGITS > 3
-    index = DIV_A_TERM2_COUNT(digit);
 #if A_TERM2_VARIES
-    index = fewer[A_TERM2_AXIS] ? DIV_A_TERM2_FEWER(digit) : index;
-    digit += fewer[A_TERM2_AXIS] ? index : 0;
-#endif
-    digit -= index * A_TERM2_COUNT;
+    index = divide_by_taps(digit, taps[A_TERM2_AXIS]), digit -= index * taps[A_TERM2_AXIS].count;
+#elif A_TERM_DIGITS > 3
+    index = DIV_A_TERM2_COUNT(digit), digit -= index * A_TERM2_COUNT;
 #endif
     p.offset += digit * A_TERM2_STRIDE;
 #if A_TERM2_MOVES
     p.at[A_TERM2_AXIS] = digit * A_TERM2_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if A_TERM_DIGITS > 3
     digit = index;
-#if A_TERM_DIGITS > 4
-    index = DIV_A_TERM3_COUNT(digit);
 #if A_TERM3_VARIES
-    index = fewer[A_TERM3_AXIS] ? DIV_A_TERM3_FEWER(digit) : index;
-    digit += fewer[A_TERM3_AXIS] ? index : 0;
-#endif
-    digit -= index * A_TERM3_COUNT;
+    index = divide_by_taps(digit, taps[A_TERM3_AXIS]), digit -= index * taps[A_TERM3_AXIS].count;
+#elif A_TERM_DIGITS > 4
+    index = DIV_A_TERM3_COUNT(digit), digit -= index * A_TERM3_COUNT;
 #endif
     p.offset += digit * A_TERM3_STRIDE;
 #if A_TERM3_MOVES
     p.at[A_TERM3_AXIS] = digit * A_TERM3_STEP;
 #endif
 #endif
-#line 28 "ops/gemm/gpu/walk.gpu.in"
+#line 44 "ops/gemm/gpu/walk.gpu.in"
     return p;
 }
 
-#line 7 "ops/gemm/gpu/walk.gpu.in"
-KM_FN place b_term_place(const km_args *args, const bool *fewer, index_t index) {
+#line 26 "ops/gemm/gpu/walk.gpu.in"
+KM_FN place b_term_place(const km_args *args, const tap_count *taps, index_t index) {
     place p = {0, {0, 0, 0, 0}};
     index_t digit;
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if B_TERM_DIGITS > 0
     digit = index;
-#if B_TERM_DIGITS > 1
-    index = DIV_B_TERM0_COUNT(digit);
 #if B_TERM0_VARIES
-    index = fewer[B_TERM0_AXIS] ? DIV_B_TERM0_FEWER(digit) : index;
-    digit += fewer[B_TERM0_AXIS] ? index : 0;
-#endif
-    digit -= index * B_TERM0_COUNT;
+    index = divide_by_taps(digit, taps[B_TERM0_AXIS]), digit -= index * taps[B_TERM0_AXIS].count;
+#elif B_TERM_DIGITS > 1
+    index = DIV_B_TERM0_COUNT(digit), digit -= index * B_TERM0_COUNT;
 #endif
     p.offset += digit * B_TERM0_STRIDE;
 #if B_TERM0_MOVES
     p.at[B_TERM0_AXIS] = digit * B_TERM0_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if B_TERM_DIGITS > 1
     digit = index;
-#if B_TERM_DIGITS > 2
-    index = DIV_B_TERM1_COUNT(digit);
 #if B_TERM1_VARIES
-    index = fewer[B_TERM1_AXIS] ? DIV_B_TERM1_FEWER(digit) : index;
-    digit += fewer[B_TERM1_AXIS] ? index : 0;
-#endif
-    digit -= index * B_TERM1_COUNT;
+    index = divide_by_taps(digit, taps[B_TERM1_AXIS]), digit -= index * taps[B_TERM1_AXIS].count;
+#elif B_TERM_DIGITS > 2
+    index = DIV_B_TERM1_COUNT(digit), digit -= index * B_TERM1_COUNT;
 #endif
     p.offset += digit * B_TERM1_STRIDE;
 #if B_TERM1_MOVES
     p.at[B_TERM1_AXIS] = digit * B_TERM1_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if B_TERM_DIGITS > 2
     digit = index;
-#if B_TERM_DIGITS > 3
-    index = DIV_B_TERM2_COUNT(digit);
 #if B_TERM2_VARIES
-    index = fewer[B_TERM2_AXIS] ? DIV_B_TERM2_FEWER(digit) : index;
-    digit += fewer[B_TERM2_AXIS] ? index : 0;
-#endif
-    digit -= index * B_TERM2_COUNT;
+    index = divide_by_taps(digit, taps[B_TERM2_AXIS]), digit -= index * taps[B_TERM2_AXIS].count;
+#elif B_TERM_DIGITS > 3
+    index = DIV_B_TERM2_COUNT(digit), digit -= index * B_TERM2_COUNT;
 #endif
     p.offset += digit * B_TERM2_STRIDE;
 #if B_TERM2_MOVES
     p.at[B_TERM2_AXIS] = digit * B_TERM2_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if B_TERM_DIGITS > 3
     digit = index;
-#if B_TERM_DIGITS > 4
-    index = DIV_B_TERM3_COUNT(digit);
 #if B_TERM3_VARIES
-    index = fewer[B_TERM3_AXIS] ? DIV_B_TERM3_FEWER(digit) : index;
-    digit += fewer[B_TERM3_AXIS] ? index : 0;
-#endif
-    digit -= index * B_TERM3_COUNT;
+    index = divide_by_taps(digit, taps[B_TERM3_AXIS]), digit -= index * taps[B_TERM3_AXIS].count;
+#elif B_TERM_DIGITS > 4
+    index = DIV_B_TERM3_COUNT(digit), digit -= index * B_TERM3_COUNT;
 #endif
     p.offset += digit * B_TERM3_STRIDE;
 #if B_TERM3_MOVES
     p.at[B_TERM3_AXIS] = digit * B_TERM3_STEP;
 #endif
 #endif
-#line 28 "ops/gemm/gpu/walk.gpu.in"
+#line 44 "ops/gemm/gpu/walk.gpu.in"
     return p;
 }
 
-#line 7 "ops/gemm/gpu/walk.gpu.in"
-KM_FN place d_row_place(const km_args *args, const bool *fewer, index_t index) {
+#line 26 "ops/gemm/gpu/walk.gpu.in"
+KM_FN place d_row_place(const km_args *args, const tap_count *taps, index_t index) {
     place p = {0, {0, 0, 0, 0}};
     index_t digit;
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if D_ROW_DIGITS > 0
     digit = index;
-#if D_ROW_DIGITS > 1
-    index = DIV_D_ROW0_COUNT(digit);
 #if D_ROW0_VARIES
-    index = fewer[D_ROW0_AXIS] ? DIV_D_ROW0_FEWER(digit) : index;
-    digit += fewer[D_ROW0_AXIS] ? index : 0;
-#endif
-    digit -= index * D_ROW0_COUNT;
+    index = divide_by_taps(digit, taps[D_ROW0_AXIS]), digit -= index * taps[D_ROW0_AXIS].count;
+#elif D_ROW_DIGITS > 1
+    index = DIV_D_ROW0_COUNT(digit), digit -= index * D_ROW0_COUNT;
 #endif
     p.offset += digit * D_ROW0_STRIDE;
 #if D_ROW0_MOVES
     p.at[D_ROW0_AXIS] = digit * D_ROW0_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if D_ROW_DIGITS > 1
     digit = index;
-#if D_ROW_DIGITS > 2
-    index = DIV_D_ROW1_COUNT(digit);
 #if D_ROW1_VARIES
-    index = fewer[D_ROW1_AXIS] ? DIV_D_ROW1_FEWER(digit) : index;
-    digit += fewer[D_ROW1_AXIS] ? index : 0;
-#endif
-    digit -= index * D_ROW1_COUNT;
+    index = divide_by_taps(digit, taps[D_ROW1_AXIS]), digit -= index * taps[D_ROW1_AXIS].count;
+#elif D_ROW_DIGITS > 2
+    index = DIV_D_ROW1_COUNT(digit), digit -= index * D_ROW1_COUNT;
 #endif
     p.offset += digit * D_ROW1_STRIDE;
 #if D_ROW1_MOVES
     p.at[D_ROW1_AXIS] = digit * D_ROW1_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if D_ROW_DIGITS > 2
     digit = index;
-#if D_ROW_DIGITS > 3
-    index = DIV_D_ROW2_COUNT(digit);
 #if D_ROW2_VARIES
-    index = fewer[D_ROW2_AXIS] ? DIV_D_ROW2_FEWER(digit) : index;
-    digit += fewer[D_ROW2_AXIS] ? index : 0;
-#endif
-    digit -= index * D_ROW2_COUNT;
+    index = divide_by_taps(digit, taps[D_ROW2_AXIS]), digit -= index * taps[D_ROW2_AXIS].count;
+#elif D_ROW_DIGITS > 3
+    index = DIV_D_ROW2_COUNT(digit), digit -= index * D_ROW2_COUNT;
 #endif
     p.offset += digit * D_ROW2_STRIDE;
 #if D_ROW2_MOVES
     p.at[D_ROW2_AXIS] = digit * D_ROW2_STEP;
 #endif
 #endif
-#line 12 "ops/gemm/gpu/walk.gpu.in"
+#line 31 "ops/gemm/gpu/walk.gpu.in"
 #if D_ROW_DIGITS > 3
     digit = index;
-#if D_ROW_DIGITS > 4
-    index = DIV_D_ROW3_COUNT(digit);
 #if D_ROW3_VARIES
-    index = fewer[D_ROW3_AXIS] ? DIV_D_ROW3_FEWER(digit) : index;
-    digit += fewer[D_ROW3_AXIS] ? index : 0;
-#endif
-    digit -= index * D_ROW3_COUNT;
+    index = divide_by_taps(digit, taps[D_ROW3_AXIS]), digit -= index * taps[D_ROW3_AXIS].count;
+#elif D_ROW_DIGITS > 4
+    index = DIV_D_ROW3_COUNT(digit), digit -= index * D_ROW3_COUNT;
 #endif
     p.offset += digit * D_ROW3_STRIDE;
 #if D_ROW3_MOVES
     p.at[D_ROW3_AXIS] = digit * D_ROW3_STEP;
 #endif
 #endif
-#line 28 "ops/gemm/gpu/walk.gpu.in"
+#line 44 "ops/gemm/gpu/walk.gpu.in"
     return p;
 }
 
@@ -300,7 +271,7 @@ typedef struct work {
     index_t a, b, d;  // offsets of the phase within a group
     index_t first[3]; // where its first tap reads the image
     index_t phase[4];
-    bool fewer[4]; // the phase has one tap less than others on this axis
+    tap_count taps[4];
 } work;
 
 // Gives the number of terms.
@@ -320,9 +291,16 @@ KM_FN index_t enter_phase(const km_args *args, work *w, index_t phase) {
             first -= whole + (over < 0);
             over += over < 0 ? AXIS2_STRIDE : 0;
         }
-        w->fewer[2] = tap + AXIS2_SPAN >= AXIS2_TAPS;
-        terms *= tap < AXIS2_TAPS ? AXIS2_MOST - w->fewer[2] : 0;
-        w->first[2] = tap < AXIS2_TAPS ? first : 0, w->phase[2] = own;
+        index_t end = AXIS2_TAPS;
+#if AXIS2_IS_TRIMMED
+        // Each of its taps lies BACK pixels before the last.
+        index_t beyond = DIV_AXIS2_BACK(KM_MAX(first - AXIS2_SIZE + AXIS2_BACK, 0));
+        end = first < 0 ? 0 : KM_MIN(end, tap + DIV_AXIS2_BACK(first) * AXIS2_PERIOD + 1);
+        tap += beyond * AXIS2_PERIOD, first -= beyond * AXIS2_BACK;
+#endif
+        index_t count = tap < end ? DIV_AXIS2_PERIOD(end - tap - 1) + 1 : 0;
+        w->taps[2] = count_of_taps(count), terms *= count;
+        w->first[2] = count > 0 ? first : 0, w->phase[2] = own;
         w->b += tap * AXIS2_IN_B, w->d += own * AXIS2_IN_D;
         phase = rest;
     }
@@ -341,9 +319,16 @@ KM_FN index_t enter_phase(const km_args *args, work *w, index_t phase) {
             first -= whole + (over < 0);
             over += over < 0 ? AXIS1_STRIDE : 0;
         }
-        w->fewer[1] = tap + AXIS1_SPAN >= AXIS1_TAPS;
-        terms *= tap < AXIS1_TAPS ? AXIS1_MOST - w->fewer[1] : 0;
-        w->first[1] = tap < AXIS1_TAPS ? first : 0, w->phase[1] = own;
+        index_t end = AXIS1_TAPS;
+#if AXIS1_IS_TRIMMED
+        // Each of its taps lies BACK pixels before the last.
+        index_t beyond = DIV_AXIS1_BACK(KM_MAX(first - AXIS1_SIZE + AXIS1_BACK, 0));
+        end = first < 0 ? 0 : KM_MIN(end, tap + DIV_AXIS1_BACK(first) * AXIS1_PERIOD + 1);
+        tap += beyond * AXIS1_PERIOD, first -= beyond * AXIS1_BACK;
+#endif
+        index_t count = tap < end ? DIV_AXIS1_PERIOD(end - tap - 1) + 1 : 0;
+        w->taps[1] = count_of_taps(count), terms *= count;
+        w->first[1] = count > 0 ? first : 0, w->phase[1] = own;
         w->b += tap * AXIS1_IN_B, w->d += own * AXIS1_IN_D;
         phase = rest;
     }
@@ -362,15 +347,22 @@ KM_FN index_t enter_phase(const km_args *args, work *w, index_t phase) {
             first -= whole + (over < 0);
             over += over < 0 ? AXIS0_STRIDE : 0;
         }
-        w->fewer[0] = tap + AXIS0_SPAN >= AXIS0_TAPS;
-        terms *= tap < AXIS0_TAPS ? AXIS0_MOST - w->fewer[0] : 0;
-        w->first[0] = tap < AXIS0_TAPS ? first : 0, w->phase[0] = own;
+        index_t end = AXIS0_TAPS;
+#if AXIS0_IS_TRIMMED
+        // Each of its taps lies BACK pixels before the last.
+        index_t beyond = DIV_AXIS0_BACK(KM_MAX(first - AXIS0_SIZE + AXIS0_BACK, 0));
+        end = first < 0 ? 0 : KM_MIN(end, tap + DIV_AXIS0_BACK(first) * AXIS0_PERIOD + 1);
+        tap += beyond * AXIS0_PERIOD, first -= beyond * AXIS0_BACK;
+#endif
+        index_t count = tap < end ? DIV_AXIS0_PERIOD(end - tap - 1) + 1 : 0;
+        w->taps[0] = count_of_taps(count), terms *= count;
+        w->first[0] = count > 0 ? first : 0, w->phase[0] = own;
         w->b += tap * AXIS0_IN_B, w->d += own * AXIS0_IN_D;
         phase = rest;
     }
 #endif
     w->a += w->first[0] * AXIS0_IN_A;
-#line 38 "ops/gemm/gpu/tiles.gpu.in"
+#line 45 "ops/gemm/gpu/tiles.gpu.in"
     return terms;
 }
 

@@ -23,6 +23,7 @@ typedef struct word_coding {
     int32_t shift;       // is subtracted from integers
     uint8_t zero;        // each byte of a word that stands for real zero
     bool is_verbatim;    // whether the tensor already holds words
+    bool looks_up;       // whether the CPU can widen FP8 by fp8_tables.h
 } word_coding;
 
 typedef struct box_axis {

@@ -3,6 +3,9 @@
 // The copier of one family of instruction sets: inner loops for each conversion.
 #include "sample_targets_cpu_tune.h"
 #include "sample_targets_cpu_warm.h"
+#ifndef __clang__
+#pragma GCC optimize("inline-functions-called-once") // a conversion's constants then fold
+#endif
 
 #include "sample_targets_cpu_move.h"
 
@@ -31,7 +34,7 @@
 
 #include "sample_targets_cpu_avx2.h"
 #include "sample_targets_cpu_vector.h"
-#line 8 "targets/cpu/copy_loops.c.in"
+#line 11 "targets/cpu/copy_loops.c.in"
 #include "sample_targets_cpu_load.h"
 #include "sample_targets_cpu_transpose.h"
 
@@ -50,13 +53,13 @@ INLINE bool widens_pairs(conversion how) {
     return how.per_word == 2 && how.type != KM_BF16;
 }
 
-#line 31 "targets/cpu/copy_loops.c.in"
+#line 34 "targets/cpu/copy_loops.c.in"
 INLINE vu widen_pairs(conversion how, const weaving *w, vu pairs) {
 #if LANES == 16
     if (how.type != KM_U8)
         return bf16_from_fp8_pairs(how.type, pairs);
 #endif
-#line 36 "targets/cpu/copy_loops.c.in"
+#line 39 "targets/cpu/copy_loops.c.in"
     typedef uint16_t halves __attribute__((vector_size(sizeof(vu))));
     (void)how;
     return (vu)(((halves)pairs ^ (uint16_t)w->sign) - (uint16_t)(w->shift + w->sign));
@@ -245,30 +248,31 @@ INLINE void spread(conversion how, const move *m, char *to, const char *from, in
     }
 }
 
-#line 237 "targets/cpu/copy_loops.c.in"
+#line 244 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_picks(const move *m, char *to, const char *from, const box_axis *inner,
                               const box_axis *outer) {
     convert_picks((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, inner, outer);
 }
 
-#line 243 "targets/cpu/copy_loops.c.in"
+#line 250 "targets/cpu/copy_loops.c.in"
 static void fp32_to_float_spread(const move *m, char *to, const char *from, int count, int lanes) {
     spread((conversion){KM_FP32, FLOAT_WORDS, 1, false}, m, to, from, count, lanes);
 }
 
-#line 248 "targets/cpu/copy_loops.c.in"
+#line 255 "targets/cpu/copy_loops.c.in"
 static const move_loops fp32_to_float = {copy_runs,
                                        fp32_to_float_picks,
                                        fp32_to_float_spread};
 
-#line 253 "targets/cpu/copy_loops.c.in"
+#line 268 "targets/cpu/copy_loops.c.in"
 static const move_loops *loops_for(const word_coding *coding) {
     const km_type type = coding->type == KM_I8 ? KM_U8 : coding->type;
-#line 256 "targets/cpu/copy_loops.c.in"
+#line 271 "targets/cpu/copy_loops.c.in"
     if (type == KM_FP32 && coding->format == FLOAT_WORDS &&
         coding->per_word == 1)
-        return &fp32_to_float;
-#line 260 "targets/cpu/copy_loops.c.in"
+        return  &
+               fp32_to_float;
+#line 276 "targets/cpu/copy_loops.c.in"
     return NULL;
 }
 

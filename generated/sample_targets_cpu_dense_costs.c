@@ -101,13 +101,11 @@ double sample_dense_storing_cycles(const dense_engine *engine, const cpu_epilogu
     sample_nest_sums(engine->isa->lanes, e, sums, &nest);
     const double few = (double)nest.loops[0].count;
     sample_order_tiles(&nest);
-    double count = 1;
-    for (int i = nest.is_copied ? 0 : 2; i < nest.depth; i++)
-        count *= (double)nest.loops[i].count;
-    if (nest.is_copied)
-        return 510 * ceil(count / COPIED_SUMS) +
-               count / engine->isa->lanes * (finishing_cycles(e) + 1 + few);
-    return 71 + count * sample_dense_tile_cycles(engine, e, nest.loops);
+    if (!nest.is_copied)
+        return 71 + sum_tiles(&nest) * sample_dense_tile_cycles(engine, e, nest.loops);
+    const double count = sum_tiles(&nest) * (double)(nest.loops[0].count * nest.loops[1].count);
+    return 510 * ceil(count / COPIED_SUMS) +
+           count / engine->isa->lanes * (finishing_cycles(e) + 1 + few);
 }
 
 double sample_dense_memory_cycles(double bytes, double footprint) {
@@ -132,16 +130,13 @@ double sample_dense_microseconds(const dense_engine *engine, double cycles) {
 }
 
 double sample_dense_packing_time(const km_job *job, const dense_engine *engine, double cycles,
-                              double bytes, int64_t items) {
+                              double bytes, int64_t items, bool are_shared) {
     cycles += sample_dense_memory_cycles(2 * bytes, 2 * bytes);
+    const double time = sample_cpu_parallel_time(job, sample_dense_microseconds(engine, cycles), items);
+    const double sharing =
+        (are_shared && job->device->units > 1) * 12 * fmin(bytes, 6e6) / DENSE_LINE;
     // Packed once, they still take the caller's memory.
-    return (job->will_pack ? 0.01 : 1) *
-           sample_cpu_parallel_time(job, sample_dense_microseconds(engine, cycles), items);
-}
-
-double sample_dense_sharing_time(const km_job *job, const dense_engine *engine, double bytes) {
-    const double cycles = 12 * fmin(bytes, 6e6) / DENSE_LINE;
-    return job->will_pack || job->device->units == 1 ? 0 : sample_dense_microseconds(engine, cycles);
+    return job->will_pack ? 0.01 * time : time + sample_dense_microseconds(engine, sharing);
 }
 
 void sample_dense_add_step(const dense_engine *engine, km_steps *steps, km_cpu_step step,

@@ -79,11 +79,9 @@ static inline double dense_overlapped(double arithmetic, double memory) {
 
 double sample_dense_microseconds(const dense_engine *engine, double cycles);
 // What a choice should charge for packing `bytes` of constants, in `items` that compute for
-// `cycles`.
+// `cycles`. Where they are shared, each thread then reads them all from the caches of the others.
 double sample_dense_packing_time(const km_job *job, const dense_engine *engine, double cycles,
-                              double bytes, int64_t items);
-// What it adds where each thread then reads all those bytes, from the caches of the others.
-double sample_dense_sharing_time(const km_job *job, const dense_engine *engine, double bytes);
+                              double bytes, int64_t items, bool are_shared);
 
 // Adds `step` with this task, count of items and cost.
 void sample_dense_add_step(const dense_engine *engine, km_steps *steps, km_cpu_step step,

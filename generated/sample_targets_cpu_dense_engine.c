@@ -90,8 +90,12 @@ bool sample_dense_engine(const km_job *job, km_offers *offers, dense_packing pac
     for (int i = 0; i < 2; i++) {
         km_type type = job->tensors[i].type;
         word_coding *coding = &engine->inputs[i];
-        *coding = (word_coding){type, format, (int)km_type_size(type), per_word,
-                                .shift = i == 0 ? job->zero : 0};
+        *coding = (word_coding){type,
+                                format,
+                                (int)km_type_size(type),
+                                per_word,
+                                .shift = i == 0 ? job->zero : 0,
+                                .looks_up = isa->permutes_bytes};
         if (i == 0 && format == BYTE_WORDS) {
             coding->shift = (type == KM_U8 ? 0 : -128) + (isa->signed_bytes ? 128 : 0);
             coding->zero = (uint8_t)(job->zero - coding->shift);

@@ -41,26 +41,39 @@ static void plan_saturation(dense_finish *f, bool has_factor) {
     f->only_saturates = f->zero == 0 && f->most - f->least == UINT8_MAX;
 }
 
+// Whether integers are only scaled, added to bytes and limited.
+static bool rescaling_fits(const cpu_epilogue *e, int axis, int other_axis) {
+    const cpu_rescaling *r = &e->rescaling;
+    return r->exists && r->addend >= 0 && isfinite(r->scale) && e->usual.scale == 1 &&
+           !e->usual.activation.kind && runs_along(e, e->usual.bias, axis, other_axis) &&
+           runs_along(e, r->factor, axis, other_axis);
+}
+
 bool sample_dense_plan_finish(const dense_engine *engine, const cpu_epilogue *e, int row_axis,
                            int column_axis, dense_finish *f) {
     const cpu_usual_chain *chain = &e->usual;
     const bool by_rows = engine->is_turned;
+    const int axis = by_rows ? row_axis : column_axis,
+              other_axis = by_rows ? column_axis : row_axis;
+    const bool rescales =
+        DENSE_HAS_INTEGERS && engine->products->adds_bytes && rescaling_fits(e, axis, other_axis);
     *f = (dense_finish){.type = e->out.type,
                         .by_rows = by_rows,
-                        .has_residual = e->residual >= 0,
-                        .relu = chain->relu,
+                        .factor_step = rescales ? e->rescaling.factor : chain->factor,
+                        .residual_step = rescales ? e->rescaling.addend : e->residual,
+                        .relu = chain->relu && !rescales,
                         .activation = chain->activation,
                         .truncates = e->round_trunc,
-                        .scale = chain->scale,
+                        .scale = rescales ? e->rescaling.scale : chain->scale,
                         .low = chain->relu && chain->factor < 0 ? fmaxf(chain->low, 0) : chain->low,
                         .high = chain->high,
                         .zero = e->out_zero};
+    f->has_residual = f->residual_step >= 0;
     f->clamps = f->low != -INFINITY || f->high != INFINITY;
     if (DENSE_HAS_INTEGERS && e->integer_sums)
-        plan_saturation(f, chain->factor >= 0);
+        plan_saturation(f, f->factor_step >= 0);
     return engine->products->finished_types >> f->type & 1 &&
-           sample_dense_chain_fits(e, by_rows ? row_axis : column_axis,
-                                by_rows ? column_axis : row_axis);
+           (rescales || sample_dense_chain_fits(e, axis, other_axis));
 }
 
 static int64_t repeat_of(const cpu_operand *operand, int axis, int64_t step) {
@@ -71,8 +84,8 @@ void sample_dense_repeat_finish(const cpu_epilogue *e, int axis, int64_t step, d
     finish->to_repeat = repeat_of(&e->out, axis, step);
     if (e->usual.bias >= 0)
         finish->bias_repeat = repeat_of(&e->steps[e->usual.bias].operand, axis, step);
-    if (e->usual.factor >= 0)
-        finish->factor_repeat = repeat_of(&e->steps[e->usual.factor].operand, axis, step);
+    if (finish->factor_step >= 0)
+        finish->factor_repeat = repeat_of(&e->steps[finish->factor_step].operand, axis, step);
 }
 
 static char *operand_at(const cpu_operand *operand, void *const slots[], const int64_t at[]) {
@@ -84,11 +97,11 @@ void sample_dense_aim(const cpu_epilogue *e, void *const slots[], const int64_t 
                    dense_finish *finish) {
     finish->to = operand_at(&e->out, slots, at);
     if (finish->has_residual)
-        finish->residual = cpu_distance(e, e->residual, slots);
+        finish->residual = cpu_distance(e, finish->residual_step, slots);
     if (e->usual.bias >= 0)
         finish->bias = operand_at(&e->steps[e->usual.bias].operand, slots, at);
-    if (e->usual.factor >= 0)
-        finish->factor = operand_at(&e->steps[e->usual.factor].operand, slots, at);
+    if (finish->factor_step >= 0)
+        finish->factor = operand_at(&e->steps[finish->factor_step].operand, slots, at);
 }
 
 bool sample_dense_writes_through(const km_job *job, const cpu_epilogue *e, int run_axis, int width) {

@@ -57,6 +57,7 @@ enum {
     TALL_COUNT = 2, // of each width's tiles, those that store from registers
     HAS_TWINS = false,
     IS_ROOMY = false,
+    ADDS_BYTES = false,
     TURNED = false,
     FINISHED =
         1 << KM_FP32,
@@ -121,7 +122,8 @@ INLINE bool is_among(const dense_finish *f, unsigned types) {
 
 // Whether a tile has room for a residual and an activation. Any other is spilled for those.
 INLINE bool takes_any_chain(tile_shape shape) {
-    return IS_ROOMY || (LANES == 16 && shape.rows == dense_tile_rows(REGISTERS, shape.vectors));
+    return (IS_ROOMY && !ADDS_BYTES) ||
+           (LANES == 16 && shape.rows == dense_tile_rows(REGISTERS, shape.vectors));
 }
 
 INLINE words operand(const char *start, bool by_rows, int r, int v, tile_shape shape) {
@@ -137,7 +139,7 @@ INLINE void add_operand(tile_sums sums, const char *start, bool by_rows, tile_sh
     }
 }
 
-#line 70 "targets/cpu/dense/tile_stores.h.in"
+#line 93 "targets/cpu/dense/tile_stores.h.in"
 INLINE void add_residual(const dense_finish *f, tile_place at, tile_sums sums, tile_shape shape) {
     const uintptr_t start = (uintptr_t)(f->to + at.repeat * f->to_repeat) + f->residual;
     EACH_SUM(shape) {
@@ -175,7 +177,7 @@ INLINE void follow_chain(const dense_finish *f, tile_place at, tile_sums sums, t
             sums[r][v] = (words)finish_directly((vf)sums[r][v], vf_set(f->low), vf_set(f->high));
 }
 
-#line 108 "targets/cpu/dense/tile_stores.h.in"
+#line 131 "targets/cpu/dense/tile_stores.h.in"
 // How many rows make one vector of bytes.
 INLINE int rows_together(int vectors) {
     return LANES == 16 && (FINISHED & BYTE_TYPES) != 0 && vectors <= 2 ? 4 / vectors : 1;
@@ -186,14 +188,14 @@ INLINE void store_bytes(char *to, dense_finish f, bool only_saturates, const den
                         tile_sums sums, tile_shape shape) {
     const int32_t shift = f.zero - f.flip;
     (void)only_saturates;
-#line 136 "targets/cpu/dense/tile_stores.h.in"
+#line 159 "targets/cpu/dense/tile_stores.h.in"
     EACH_SUM(shape) {
         const vi fits = vi_at_most(vi_at_least((vi)sums[r][v], vi_set(f.least - shift)),
                                    vi_set(f.most - shift));
         vi_store_8(to + rows[live_row(shape, r)].out + v * LANES, (fits + shift) ^ f.flip,
                    lanes_in(shape, v));
     }
-#line 143 "targets/cpu/dense/tile_stores.h.in"
+#line 166 "targets/cpu/dense/tile_stores.h.in"
 }
 
 INLINE void store_half(void *to, vf v, int count) {
@@ -215,9 +217,10 @@ INLINE void store_rows(char *to, const int64_t *offsets, bool as_halves, tile_su
     }
 }
 
-// Whether a tall tile's sums start from their correction, which saves adding it.
+// Whether a tall tile's sums start from their correction, which saves adding it. One that
+// may be spilled does not.
 INLINE bool starts_corrected(tile_shape shape) {
-    return false && shape.vectors > 2;
+    return false && shape.vectors > 2 && (!ADDS_BYTES || takes_any_chain(shape));
 }
 
 INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, tile_shape shape) {
@@ -277,7 +280,7 @@ static __attribute__((noinline, unused)) void store_spilled(const dense_product 
 
 INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t repeat,
                        tile_sums sums, tile_shape shape) {
-    const dense_finish *f = false || !FINISHED ? NULL : p->finish;
+    const dense_finish *f = (false && !ADDS_BYTES) || !FINISHED ? NULL : p->finish;
     if (!f || takes_any_chain(shape) || !(f->has_residual || f->activation.kind)) {
         const int64_t ahead = takes_any_chain(shape) ? bytes_ahead(rows, shape.live_rows) : 0;
         store_sums(p, (tile_place){rows, rows - p->rows, repeat, false, ahead}, sums, shape);
@@ -289,7 +292,7 @@ INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t re
     store_spilled(p, rows, repeat, shape.live_rows, spilled);
 }
 
-#line 82 "targets/cpu/dense/multiply.c.in"
+#line 83 "targets/cpu/dense/multiply.c.in"
 // ---- Register tiles
 
 // A stretch of rows that one size of tile covers.
@@ -367,18 +370,18 @@ INLINE void merge_twins(tile_sums sums, tile_shape shape) {
     }
 }
 
-#line 162 "targets/cpu/dense/multiply.c.in"
+#line 163 "targets/cpu/dense/multiply.c.in"
 // GCC sees that this leaves the sums' registers alone, so tiles can share it.
 #ifdef __clang__
 #define fetch_apart dense_fetch
 #else
-#line 166 "targets/cpu/dense/multiply.c.in"
+#line 167 "targets/cpu/dense/multiply.c.in"
 static __attribute__((noinline)) void fetch_apart(dense_queue *queue, int64_t lines) {
     dense_fetch(queue, lines);
 }
 #endif
 
-#line 171 "targets/cpu/dense/multiply.c.in"
+#line 172 "targets/cpu/dense/multiply.c.in"
 // Each row of sums starts from `start`, or else from zero.
 INLINE void sum_terms(const dense_product *p, stretch *s, const char *const a[], const char *b,
                       const char *start, tile_sums sums, tile_shape shape) {
@@ -449,77 +452,77 @@ INLINE void multiply_stretch(const dense_product *p, stretch *s, spilled_tile *s
             multiply_tile(p, s, rows, repeat, shape);
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_4x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){4, 1, .fewest_rows = 1});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_6x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){6, 1, .fewest_rows = 5});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_7x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){7, 1, .fewest_rows = 7});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_8x1(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){8, 1, .fewest_rows = 8});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_2x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){2, 2, .fewest_rows = 1});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_4x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){4, 2, .fewest_rows = 3});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_5x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){5, 2, .fewest_rows = 5});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_6x2(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){6, 2, .fewest_rows = 6});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_2x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){2, 3, .fewest_rows = 1});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_3x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){3, 3, .fewest_rows = 3});
 }
 
-#line 248 "targets/cpu/dense/multiply.c.in"
+#line 249 "targets/cpu/dense/multiply.c.in"
 static void tile_4x3(const dense_product *p, stretch *s, spilled_tile *spilled) {
     multiply_stretch(p, s, spilled, (tile_shape){4, 3, .fewest_rows = 4});
 }
 
-#line 254 "targets/cpu/dense/multiply.c.in"
+#line 255 "targets/cpu/dense/multiply.c.in"
 static tile_kernel tile_for(int vectors, int height) {
     static const tile_kernel tiles[] = {{tile_4x1, 4}, {tile_6x1, 6}, {tile_7x1, 7}, {tile_8x1, 8}, {tile_2x2, 2}, {tile_4x2, 4}, {tile_5x2, 5}, {tile_6x2, 6}, {tile_2x3, 2}, {tile_3x3, 3}, {tile_4x3, 4}};
     static const uint8_t choices[MOST_VECTORS][MOST_ROWS] = {
-#line 258 "targets/cpu/dense/multiply.c.in"
+#line 259 "targets/cpu/dense/multiply.c.in"
         {0, 0, 0, 0, 1, 1, 2, 3},
-#line 258 "targets/cpu/dense/multiply.c.in"
+#line 259 "targets/cpu/dense/multiply.c.in"
         {4, 4, 5, 5, 6, 7},
-#line 258 "targets/cpu/dense/multiply.c.in"
+#line 259 "targets/cpu/dense/multiply.c.in"
         {8, 8, 9, 10},
-#line 260 "targets/cpu/dense/multiply.c.in"
+#line 261 "targets/cpu/dense/multiply.c.in"
     };
     return tiles[choices[vectors - 1][height - 1]];
 }
 
-#line 265 "targets/cpu/dense/multiply.c.in"
+#line 266 "targets/cpu/dense/multiply.c.in"
 static void multiply_spilled(const dense_product *p, stretch *s, tile_function *sum) {
     spilled_tile tile;
     for (int64_t repeat = s->repeat; repeat < s->repeat_end; repeat++) {
@@ -587,10 +590,10 @@ static void multiply_tiles(const dense_product *p) {
     }
 }
 
-#line 354 "targets/cpu/dense/multiply.c.in"
+#line 355 "targets/cpu/dense/multiply.c.in"
 const dense_products FOR_ISA(sample_products_float) = {
     multiply_tiles, NULL,
-    NULL, FINISHED};
+    NULL, FINISHED, ADDS_BYTES};
 #line 2 "targets/cpu/end.h.in"
 #ifdef __clang__
 #pragma clang attribute pop

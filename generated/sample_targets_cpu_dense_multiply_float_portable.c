@@ -52,6 +52,7 @@ enum {
     TALL_COUNT = 0, // of each width's tiles, those that store from registers
     HAS_TWINS = false,
     IS_ROOMY = false,
+    ADDS_BYTES = false,
     TURNED = false,
     FINISHED =
         0,
@@ -116,7 +117,8 @@ INLINE bool is_among(const dense_finish *f, unsigned types) {
 
 // Whether a tile has room for a residual and an activation. Any other is spilled for those.
 INLINE bool takes_any_chain(tile_shape shape) {
-    return IS_ROOMY || (LANES == 16 && shape.rows == dense_tile_rows(REGISTERS, shape.vectors));
+    return (IS_ROOMY && !ADDS_BYTES) ||
+           (LANES == 16 && shape.rows == dense_tile_rows(REGISTERS, shape.vectors));
 }
 
 INLINE words operand(const char *start, bool by_rows, int r, int v, tile_shape shape) {
@@ -132,7 +134,7 @@ INLINE void add_operand(tile_sums sums, const char *start, bool by_rows, tile_sh
     }
 }
 
-#line 70 "targets/cpu/dense/tile_stores.h.in"
+#line 93 "targets/cpu/dense/tile_stores.h.in"
 INLINE void add_residual(const dense_finish *f, tile_place at, tile_sums sums, tile_shape shape) {
     const uintptr_t start = (uintptr_t)(f->to + at.repeat * f->to_repeat) + f->residual;
     EACH_SUM(shape) {
@@ -170,7 +172,7 @@ INLINE void follow_chain(const dense_finish *f, tile_place at, tile_sums sums, t
             sums[r][v] = (words)finish_directly((vf)sums[r][v], vf_set(f->low), vf_set(f->high));
 }
 
-#line 108 "targets/cpu/dense/tile_stores.h.in"
+#line 131 "targets/cpu/dense/tile_stores.h.in"
 // How many rows make one vector of bytes.
 INLINE int rows_together(int vectors) {
     return LANES == 16 && (FINISHED & BYTE_TYPES) != 0 && vectors <= 2 ? 4 / vectors : 1;
@@ -181,14 +183,14 @@ INLINE void store_bytes(char *to, dense_finish f, bool only_saturates, const den
                         tile_sums sums, tile_shape shape) {
     const int32_t shift = f.zero - f.flip;
     (void)only_saturates;
-#line 136 "targets/cpu/dense/tile_stores.h.in"
+#line 159 "targets/cpu/dense/tile_stores.h.in"
     EACH_SUM(shape) {
         const vi fits = vi_at_most(vi_at_least((vi)sums[r][v], vi_set(f.least - shift)),
                                    vi_set(f.most - shift));
         vi_store_8(to + rows[live_row(shape, r)].out + v * LANES, (fits + shift) ^ f.flip,
                    lanes_in(shape, v));
     }
-#line 143 "targets/cpu/dense/tile_stores.h.in"
+#line 166 "targets/cpu/dense/tile_stores.h.in"
 }
 
 INLINE void store_half(void *to, vf v, int count) {
@@ -210,9 +212,10 @@ INLINE void store_rows(char *to, const int64_t *offsets, bool as_halves, tile_su
     }
 }
 
-// Whether a tall tile's sums start from their correction, which saves adding it.
+// Whether a tall tile's sums start from their correction, which saves adding it. One that
+// may be spilled does not.
 INLINE bool starts_corrected(tile_shape shape) {
-    return false && shape.vectors > 2;
+    return false && shape.vectors > 2 && (!ADDS_BYTES || takes_any_chain(shape));
 }
 
 INLINE void store_sums(const dense_product *p, tile_place at, tile_sums sums, tile_shape shape) {
@@ -272,7 +275,7 @@ static __attribute__((noinline, unused)) void store_spilled(const dense_product 
 
 INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t repeat,
                        tile_sums sums, tile_shape shape) {
-    const dense_finish *f = false || !FINISHED ? NULL : p->finish;
+    const dense_finish *f = (false && !ADDS_BYTES) || !FINISHED ? NULL : p->finish;
     if (!f || takes_any_chain(shape) || !(f->has_residual || f->activation.kind)) {
         const int64_t ahead = takes_any_chain(shape) ? bytes_ahead(rows, shape.live_rows) : 0;
         store_sums(p, (tile_place){rows, rows - p->rows, repeat, false, ahead}, sums, shape);
@@ -284,7 +287,7 @@ INLINE void store_tile(const dense_product *p, const dense_row *rows, int64_t re
     store_spilled(p, rows, repeat, shape.live_rows, spilled);
 }
 
-#line 82 "targets/cpu/dense/multiply.c.in"
+#line 83 "targets/cpu/dense/multiply.c.in"
 // ---- Register tiles
 
 // A stretch of rows that one size of tile covers.
@@ -409,7 +412,7 @@ static tile_kernel tile_for(int vectors, int height) {
     return (void)vectors, (tile_kernel){sum_any_tile, height};
 }
 
-#line 265 "targets/cpu/dense/multiply.c.in"
+#line 266 "targets/cpu/dense/multiply.c.in"
 static void multiply_spilled(const dense_product *p, stretch *s, tile_function *sum) {
     spilled_tile tile;
     for (int64_t repeat = s->repeat; repeat < s->repeat_end; repeat++) {
@@ -477,9 +480,9 @@ static void multiply_tiles(const dense_product *p) {
     }
 }
 
-#line 354 "targets/cpu/dense/multiply.c.in"
+#line 355 "targets/cpu/dense/multiply.c.in"
 const dense_products FOR_ISA(sample_products_float) = {
     multiply_tiles, NULL,
-    NULL, FINISHED};
+    NULL, FINISHED, ADDS_BYTES};
 #line 6 "targets/cpu/end.h.in"
 #endif

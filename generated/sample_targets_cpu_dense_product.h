@@ -60,8 +60,9 @@ typedef struct dense_finish {
     char *to;
     const char *bias, *factor; // or NULL; the bias of 16-bit results has their type
     int64_t to_repeat, bias_repeat, factor_repeat;
-    bool has_residual;  // which only floats of 16 or 32 bits take
-    uintptr_t residual; // from any result to what is added to it
+    bool has_residual; // floats of 16 or 32 bits take it before their chain, bytes after the factor
+    uintptr_t residual;             // from any result to what is added to it
+    int factor_step, residual_step; // of the epilogue, or -1
     km_type type;
     bool by_rows; // operands have a value for each row, not for each column
     bool streams; // past the caches: rows are whole, aligned lines of FP32
@@ -103,6 +104,7 @@ typedef struct dense_products {
     // Each line's corrections are as far from `to` as that line is from the first.
     void (*correct)(const word_copy *staged, uint8_t zero, char *to, bool adds);
     unsigned finished_types; // a bit for each
+    bool adds_bytes;         // whether those of integers take a residual
 } dense_products;
 
 enum { DENSE_FEWEST_TWINS = 12 }; // terms that repay merging the twins' sums

@@ -126,168 +126,200 @@ INLINE vf step_value(int number, vf sum, const float *operand, int lanes, vf a, 
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v + p);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 3: { // add
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v + p);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 6: { // sub
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v - p);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 9: { // mul
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v * p);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 12: { // div
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v / p);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 15: { // max
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_max(v, p));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 18: { // min
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_min(v, p));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 21: { // prelu
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_if_positive(v, v, v * p));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 24: { // scale
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(a * v);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 27: { // linear
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(a * v + b);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 30: { // clamp
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_min(vf_max(v, a), b));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 33: { // relu
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_max(v, vf_set(0)));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 36: { // lrelu
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_if_positive(v, v, a * v));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 39: { // elu
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_if_positive(v, v, a * vf_expm1(v)));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 42: { // softrelu
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_max(v, vf_set(0)) + vf_log1p(vf_exp(-vf_abs(v))));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 45: { // sigmoid
         const vf v = (vf)sum;
-#line 100 "targets/cpu/steps.h.in"
+#line 101 "targets/cpu/steps.h.in"
+        const vf moderate = vf_set(1) / (vf_set(1) + vf_moderate_exp(-v));
+        if (__builtin_expect(!vi_any(vf_abs(v) > 80), 1))
+            return moderate;
+#line 106 "targets/cpu/steps.h.in"
         const vf t = vf_exp(-vf_abs(v));
-#line 102 "targets/cpu/steps.h.in"
-        return (vf)(vf_if_positive(v, vf_set(1), t) / (vf_set(1) + t));
+#line 109 "targets/cpu/steps.h.in"
+        return vf_select(vf_abs(v) > 80, vf_if_positive(v, vf_set(1), t) / (vf_set(1) + t), moderate);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 48: { // silu
         const vf v = (vf)sum;
-#line 100 "targets/cpu/steps.h.in"
+#line 101 "targets/cpu/steps.h.in"
+        const vf moderate = v / (vf_set(1) + vf_moderate_exp(-v));
+        if (__builtin_expect(!vi_any(vf_abs(v) > 80), 1))
+            return moderate;
+#line 106 "targets/cpu/steps.h.in"
         const vf t = vf_exp(vf_set(-0.5) * vf_abs(v));
-#line 102 "targets/cpu/steps.h.in"
-        return (vf)(vf_if_positive(v, v, v * t * t) / (vf_set(1) + t * t));
+#line 109 "targets/cpu/steps.h.in"
+        return vf_select(vf_abs(v) > 80, vf_if_positive(v, v, v * t * t) / (vf_set(1) + t * t), moderate);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 51: { // tanh
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_tanh(v));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 54: { // gelu
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_set(0.5) * v * vf_erfc(vf_set(-0.70710678118654752) * v));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 57: { // hardswish
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v * vf_min(vf_max(v * vf_set(1.0 / 6) + vf_set(0.5), vf_set(0)), vf_set(1)));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 60: { // abs
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_abs(v));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 63: { // square
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v * v);
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 66: { // sqrt
         const vf v = (vf)sum;
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(vf_sqrt(v));
+#line 113 "targets/cpu/steps.h.in"
     }
 #line 94 "targets/cpu/steps.h.in"
     case 69: { // add_scaled
         const vf v = (vf)sum;
 #line 97 "targets/cpu/steps.h.in"
         const vf p = (vf)vf_load_n(operand, lanes);
-#line 102 "targets/cpu/steps.h.in"
+#line 111 "targets/cpu/steps.h.in"
         return (vf)(v + a * p);
+#line 113 "targets/cpu/steps.h.in"
     }
-#line 107 "targets/cpu/steps.h.in"
+#line 117 "targets/cpu/steps.h.in"
     default:
         return sum;
     }
@@ -321,110 +353,110 @@ static void apply_step(const cpu_post_step *step, bool is_integer, step_block bl
 #ifdef COMPACT
     pass_over(block, number, a, b);
 #else
-#line 140 "targets/cpu/steps.h.in"
+#line 150 "targets/cpu/steps.h.in"
     switch (number) {
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 0:
         pass_over(block, 0, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 3:
         pass_over(block, 3, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 6:
         pass_over(block, 6, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 9:
         pass_over(block, 9, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 12:
         pass_over(block, 12, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 15:
         pass_over(block, 15, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 18:
         pass_over(block, 18, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 21:
         pass_over(block, 21, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 24:
         pass_over(block, 24, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 27:
         pass_over(block, 27, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 30:
         pass_over(block, 30, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 33:
         pass_over(block, 33, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 36:
         pass_over(block, 36, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 39:
         pass_over(block, 39, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 42:
         pass_over(block, 42, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 45:
         pass_over(block, 45, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 48:
         pass_over(block, 48, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 51:
         pass_over(block, 51, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 54:
         pass_over(block, 54, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 57:
         pass_over(block, 57, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 60:
         pass_over(block, 60, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 63:
         pass_over(block, 63, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 66:
         pass_over(block, 66, a, b);
         break;
-#line 142 "targets/cpu/steps.h.in"
+#line 152 "targets/cpu/steps.h.in"
     case 69:
         pass_over(block, 69, a, b);
         break;
-#line 146 "targets/cpu/steps.h.in"
+#line 156 "targets/cpu/steps.h.in"
     default:
         break;
     }
 #endif
-#line 150 "targets/cpu/steps.h.in"
+#line 160 "targets/cpu/steps.h.in"
 }
 
 INLINE void widen_vectors(vf *to, const char *from, int64_t vectors, int lanes, km_type type) {
@@ -438,7 +470,7 @@ static operand_floats copy_operand(const window *w, bool raw, int64_t row, int64
     const char *start = w->start + row * w->row + column * w->run;
     const int64_t rows = w->row ? block->rows : 1, vectors = w->run ? block->vectors : 1;
     for (int64_t r = 0; r < rows; r++) {
-#line 171 "targets/cpu/steps.h.in"
+#line 181 "targets/cpu/steps.h.in"
             if (w->run)
                 read_vectors(copy + r * vectors, w, start + r * w->row, vectors, block->lanes, raw);
             else

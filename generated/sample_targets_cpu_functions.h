@@ -22,12 +22,16 @@ INLINE vf exp_slope(vf x) {
     return polynomial(x, fit, 5);
 }
 
-INLINE vf vf_exp(vf x) {
+// For x from -104 to 89.
+INLINE vf vf_moderate_exp(vf x) {
     const float ln2_head = 0x1.62e4p-1F, ln2_tail = 0x1.7f7d1cp-20F;
-    x = vf_at_most(vf_at_least(x, vf_set(-104)), vf_set(89));
     vf n = vf_round(x * 1.44269504F);
     vf rest = vf_fma(n, vf_set(-ln2_tail), vf_fma(n, vf_set(-ln2_head), x));
     return vf_times_two_to(vf_fma(exp_slope(rest), rest, vf_set(1)), n);
+}
+
+INLINE vf vf_exp(vf x) {
+    return vf_moderate_exp(vf_at_most(vf_at_least(x, vf_set(-104)), vf_set(89)));
 }
 
 INLINE vf vf_expm1(vf x) {

@@ -4,6 +4,7 @@
 
 #include "sample_targets_cpu_isa.h"
 
+#include <math.h>
 #include <string.h>
 
 // The compiler's test brings 5 kB of its own into a program.
@@ -23,45 +24,47 @@ __attribute__((no_sanitize("undefined"))) static inline bool x86_cpu_active(unsi
 #define has_arm_dot_product() false
 #endif
 
-#line 25 "targets/cpu/isa.c.in"
+#line 26 "targets/cpu/isa.c.in"
 static const cpu_isa isas[] = {
-#line 27 "targets/cpu/isa.c.in"
+#line 28 "targets/cpu/isa.c.in"
 #if 1
     {"portable", CPU_PORTABLE, CPU_PORTABLE, 4,
-     16, 30e3, false, false},
+     16, 30e3, false, false,
+     false},
 #endif
-#line 27 "targets/cpu/isa.c.in"
+#line 28 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     {"avx2", CPU_AVX2, CPU_AVX2, 8,
-     16, 115e3, false, false},
+     16, 115e3, false, false,
+     false},
 #endif
-#line 32 "targets/cpu/isa.c.in"
+#line 34 "targets/cpu/isa.c.in"
 };
 
 static const char names[] =
-#line 36 "targets/cpu/isa.c.in"
+#line 38 "targets/cpu/isa.c.in"
 #if 1
     "portable"
 #endif
-#line 36 "targets/cpu/isa.c.in"
+#line 38 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     ", avx2"
 #endif
-#line 40 "targets/cpu/isa.c.in"
+#line 42 "targets/cpu/isa.c.in"
     ;
 
 static bool is_present(cpu_level level) {
-#line 44 "targets/cpu/isa.c.in"
+#line 46 "targets/cpu/isa.c.in"
 #if 1
     if (level == CPU_PORTABLE)
         return true;
 #endif
-#line 44 "targets/cpu/isa.c.in"
+#line 46 "targets/cpu/isa.c.in"
 #if defined(__x86_64__)
     if (level == CPU_AVX2)
         return has_x86(AVX2, "avx2") && has_x86(FMA, "fma") && has_x86(BMI2, "bmi2");
 #endif
-#line 49 "targets/cpu/isa.c.in"
+#line 51 "targets/cpu/isa.c.in"
     return false;
 }
 
@@ -89,19 +92,27 @@ const cpu_isa *sample_cpu_stand_in(const km_job *job, const cpu_isa *isa) {
 
 const cpu_isa *sample_cpu_fast_isa(const km_job *job, km_offers *offers) {
     const cpu_isa *isa = sample_cpu_isa(job, offers);
-#line 77 "targets/cpu/isa.c.in"
+#line 79 "targets/cpu/isa.c.in"
     if (isa == isas) {
         km_refuse(offers, "the device lacks AVX2 or NEON, and the manifest does not set fastest");
         return NULL;
     }
-#line 82 "targets/cpu/isa.c.in"
+#line 84 "targets/cpu/isa.c.in"
     return isa;
 }
 
-double sample_cpu_parallel_time(const km_job *job, double microseconds, int64_t items) {
-    const double waking = job->device->units <= 4 ? 1.1 : 1.5;
+double sample_cpu_busiest_share(int64_t items, double largest, int threads) {
     items = km_max(items, 1);
-    double share = (double)km_ceil_div(items, job->device->units) / (double)items;
-    double shared = microseconds * share + waking;
+    return fmax((double)km_ceil_div(items, threads) / (double)items, largest);
+}
+
+double sample_cpu_parallel_time(const km_job *job, double microseconds, int64_t items) {
+    return sample_cpu_shared_time(job, microseconds,
+                               sample_cpu_busiest_share(items, 0, job->device->units));
+}
+
+double sample_cpu_shared_time(const km_job *job, double microseconds, double busiest_share) {
+    const double waking = job->device->units <= 4 ? 1.1 : 1.5;
+    const double shared = microseconds * busiest_share + waking;
     return shared < microseconds ? shared : microseconds;
 }

@@ -23,6 +23,7 @@ typedef struct cpu_isa {
     double flops_per_microsecond; // of one core, in FP32
     bool has_stand_in;            // so that some kernels are left out at this level
     bool signed_bytes;            // its byte product takes the first input as signed
+    bool permutes_bytes;          // any byte of a vector can move to any place
 } cpu_isa;
 
 // The best that this CPU has and $KERNMILL_ISA allows. If that names no instruction set, refuses
@@ -35,6 +36,11 @@ const cpu_isa *sample_cpu_stand_in(const km_job *job, const cpu_isa *isa);
 
 // What `items` equal pieces of work take on the device's threads, given their time on one.
 double sample_cpu_parallel_time(const km_job *job, double microseconds, int64_t items);
+
+// The same for unequal items, by the part of the work that the busiest thread takes. The largest
+// item has `largest` of it.
+double sample_cpu_shared_time(const km_job *job, double microseconds, double busiest_share);
+double sample_cpu_busiest_share(int64_t items, double largest, int threads);
 
 // Whether this many equal items keep the threads about equally busy.
 static inline bool cpu_shares_evenly(int64_t items, int64_t threads) {

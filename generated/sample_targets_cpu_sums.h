@@ -41,5 +41,13 @@ void sample_nest_sums(int lanes, const cpu_epilogue *e, const cpu_sums *sums, su
 // Brings a tile's run, and then its rows, to the front.
 void sample_order_tiles(sum_nest *nest);
 
+// The calls of the epilogue that an ordered nest takes, unless it is copied.
+static inline double sum_tiles(const sum_nest *nest) {
+    double tiles = 1;
+    for (int i = 2; i < nest->depth; i++)
+        tiles *= (double)nest->loops[i].count;
+    return tiles;
+}
+
 enum { COPIED_SUMS = 4096 }; // at a time
 #endif

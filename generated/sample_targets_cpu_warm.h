@@ -5,6 +5,6 @@
 // Include this first, or just after tune.h, in a unit that runs only a little between kernels.
 #line 3 "targets/cpu/warm.h.in"
 #ifndef __clang__
-#pragma GCC optimize("Os")
+#pragma GCC optimize("Os", "no-inline-functions-called-once")
 #endif
 #endif

@@ -18,7 +18,6 @@ typedef _Float16 half_pair __attribute__((ext_vector_type(2)));
 #define KM_ARGS(copy) ((const km_args *)__builtin_amdgcn_kernarg_segment_ptr())
 #define KM_ASM_ORDERED(...) asm volatile(__VA_ARGS__)
 #define KM_PIN(value) KM_ASM_ORDERED("" : "+v"(value))
-#define KM_EACH_LONG(i, count) KM_PRAGMA(unroll 1 * (count)) for (int i = 0; i < (count); i++)
 #define KM_BLOCKS (__builtin_amdgcn_grid_size_x() / KM_THREADS)
 
 #define km_as_float(bits) __builtin_bit_cast(float, (unsigned)(bits))

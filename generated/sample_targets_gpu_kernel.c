@@ -163,10 +163,29 @@ gpu_kernel sample_gpu_begin(const km_job *job, km_steps *steps, const char *name
     km_kernel_fragment(steps, GPU_BASE, sample_targets_gpu_memory_text);
     km_kernel_fragment(steps, GPU_BASE, sample_targets_gpu_buffer_text);
     km_kernel_print(steps, GPU_BASE, "\ntypedef %s sum_t;\n", sum);
+    km_kernel_print(steps, GPU_SCALARS, "\ntypedef struct km_scalars {\n");
     km_kernel_print(steps, GPU_MEMBERS, "\ntypedef struct km_args {\n");
     km_kernel_print(steps, GPU_PARAMETERS, "\nKM_KERNEL void KM_ENTRY(");
     km_kernel_print(steps, GPU_BINDINGS, ") {\n    km_args args;\n");
     return kernel;
+}
+
+static void add_scalar_bytes(gpu_kernel *kernel, const void *value, size_t bytes) {
+    size_t at = (size_t)km_round_up((int64_t)kernel->scalar_bytes, (int64_t)bytes);
+    if (at + bytes > sizeof kernel->scalars) {
+        GPU_PRINT(GPU_SCALARS, "#error the kernel has too many arguments\n");
+        return;
+    }
+    memcpy(kernel->scalars + at, value, bytes);
+    kernel->scalar_bytes = at + bytes;
+}
+
+// The last member gives the struct one alignment, and a size, whatever else it has.
+static void pass_scalars(gpu_kernel *kernel) {
+    add_scalar_bytes(kernel, &(uint64_t){0}, sizeof(uint64_t));
+    GPU_PRINT(GPU_SCALARS, "    u64 end;\n} km_scalars;\n");
+    sample_gpu_parameter(kernel, "scalars", "km_scalars", "km_scalars", "scalars");
+    km_kernel_value(kernel->steps, kernel->scalars, kernel->scalar_bytes);
 }
 
 void sample_gpu_end(gpu_kernel *kernel, const char *body, km_launch launch, int resident_blocks) {
@@ -178,6 +197,7 @@ void sample_gpu_end(gpu_kernel *kernel, const char *body, km_launch launch, int 
     DEFINE_CONSTANTS(kernel, "KM_", {"THREADS", launch.threads},
                      {"RESIDENT_BLOCKS", resident_blocks}, {"SHARED_BYTES", shared_bytes},
                      {"DELAYS_NEXT", kernel->delays_next});
+    pass_scalars(kernel);
     km_kernel_print(steps, GPU_MEMBERS, "} km_args;\n\n");
     km_kernel_fragment(steps, GPU_BODY, body);
     km_kernel_print(steps, GPU_BINDINGS,
@@ -220,12 +240,26 @@ void sample_gpu_parameter(gpu_kernel *kernel, const char *name, const char *type
 }
 
 // The prefix keeps a member's name clear of the macro's, and of either language's keywords.
+static void declare_scalar(gpu_kernel *kernel, const char *name, const char *type) {
+    gpu_name member = recased(name, tolower);
+    GPU_PRINT(GPU_SCALARS, "    %s given_%s;\n", type, member.text);
+    GPU_PRINT(GPU_CONSTANTS, "#define %s (args->scalars.given_%s)\n", name, member.text);
+}
+
 static void add_scalar(gpu_kernel *kernel, const char *name, const char *type, const void *value,
                        size_t bytes) {
-    gpu_name member = sample_gpu_name("given_%s", recased(name, tolower).text);
-    sample_gpu_parameter(kernel, member.text, type, type, member.text);
-    GPU_PRINT(GPU_CONSTANTS, "#define %s (args->%s)\n", name, member.text);
-    km_kernel_value(kernel->steps, value, bytes);
+    declare_scalar(kernel, name, type);
+    add_scalar_bytes(kernel, value, bytes);
+}
+
+void sample_gpu_table(gpu_kernel *kernel, const char *name, const char *type, const void *values,
+                   int count) {
+    declare_scalar(kernel, name, type);
+    for (const int64_t *value = values; count-- > 0; value++)
+        if (kernel->wide)
+            add_scalar_bytes(kernel, value, sizeof *value);
+        else
+            add_scalar_bytes(kernel, &(int32_t){(int32_t)*value}, sizeof(int32_t));
 }
 
 void sample_gpu_argument(gpu_kernel *kernel, const char *name, int64_t value) {

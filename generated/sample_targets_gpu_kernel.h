@@ -15,6 +15,7 @@
 typedef enum gpu_section {
     GPU_CONSTANTS,
     GPU_BASE,    // the dialect, and fragments that need no arguments
+    GPU_SCALARS, // the members of km_scalars
     GPU_MEMBERS, // of km_args
     GPU_LIBRARY, // fragments that may use km_args
     GPU_EXACT_STEPS,
@@ -34,6 +35,8 @@ typedef struct gpu_chip {
     int sm; // NVIDIA's compute capability, as 90; else 0
 } gpu_chip;
 
+enum { GPU_MOST_SCALAR_BYTES = 3584 };
+
 typedef struct gpu_kernel {
     const km_job *job;
     km_steps *steps;
@@ -47,6 +50,9 @@ typedef struct gpu_kernel {
     // crowd onto the multiprocessors that it leaves alone.
     bool delays_next;
     int parameters;
+    // Scalars travel as one argument, since a driver spends time on each.
+    size_t scalar_bytes;
+    char scalars[GPU_MOST_SCALAR_BYTES];
 } gpu_kernel;
 
 gpu_chip sample_gpu_chip(const km_job *job);
@@ -61,6 +67,9 @@ void sample_gpu_constant(gpu_kernel *kernel, const char *name, int64_t value);
 // Always an argument: for the batch, and all that follows from it.
 void sample_gpu_argument(gpu_kernel *kernel, const char *name, int64_t value);
 void sample_gpu_real(gpu_kernel *kernel, const char *name, float value);
+// An argument too: a struct `type`, which a GPU_BASE fragment declares, of `count` index_t.
+void sample_gpu_table(gpu_kernel *kernel, const char *name, const char *type, const void *values,
+                   int count);
 // A constant where the plan specializes, else an argument.
 void sample_gpu_size(gpu_kernel *kernel, const char *name, int64_t value);
 // A size, and DIV_NAME(x) for any index x that is not negative.

@@ -13,6 +13,8 @@ typedef int i32;
 #define KM_EACH(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
 #define KM_PRAGMA(text) _Pragma(#text)
 #define KM_EACH_BY(i, count, at_once) KM_PRAGMA(unroll at_once) for (int i = 0; i < (count); i++)
+// This unrolls however long the code gets. Its count is a constant expression above 0.
+#define KM_EACH_LONG(i, count) KM_EACH_BY(i, count, 1 * (count))
 #define KM_EACH_ROLLED(i, count) _Pragma("unroll 1") for (int i = 0; i < (count); i++)
 
 // Sums of products: integers wrap.
@@ -24,7 +26,7 @@ typedef int i32;
 #define km_multiply_add km_fma
 #endif
 
-#line 27 "targets/gpu/memory.gpu.in"
+#line 29 "targets/gpu/memory.gpu.in"
 KM_FN void km_read_global(u32 *words, const KM_GLOBAL void *from, int bytes) {
     if (bytes == 16) {
         u32x4 run = *(const KM_GLOBAL u32x4 *)from;
@@ -57,7 +59,7 @@ KM_FN void km_write_global(KM_GLOBAL void *to, const u32 *words, int bytes) {
     }
 }
 
-#line 27 "targets/gpu/memory.gpu.in"
+#line 29 "targets/gpu/memory.gpu.in"
 KM_FN void km_read_shared(u32 *words, const KM_LOCAL void *from, int bytes) {
     if (bytes == 16) {
         u32x4 run = *(const KM_LOCAL u32x4 *)from;
@@ -90,7 +92,7 @@ KM_FN void km_write_shared(KM_LOCAL void *to, const u32 *words, int bytes) {
     }
 }
 
-#line 60 "targets/gpu/memory.gpu.in"
+#line 62 "targets/gpu/memory.gpu.in"
 // Element i of a run whose elements have this many bytes.
 KM_FN u32 km_get_bits(const u32 *words, int i, int bytes) {
     return words[i * bytes / 4] >> (i * bytes % 4 * 8) & 0xffffffffu >> (32 - 8 * bytes);
@@ -118,35 +120,35 @@ KM_FN void km_copy_run(KM_LOCAL void *to, const KM_GLOBAL void *from, int bytes,
 #if KM_SM >= 80
     if (bytes >= 4 && (valid || fill == 0)) {
         u32 address = KM_SHARED_ADDRESS(to), size = valid ? bytes : 0;
-#line 88 "targets/gpu/memory.gpu.in"
+#line 90 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && !cached)
             KM_ASM_ORDERED(
                 "cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 88 "targets/gpu/memory.gpu.in"
+#line 90 "targets/gpu/memory.gpu.in"
         if (bytes == 16 && cached)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 88 "targets/gpu/memory.gpu.in"
+#line 90 "targets/gpu/memory.gpu.in"
         if (bytes == 8)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 8, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 88 "targets/gpu/memory.gpu.in"
+#line 90 "targets/gpu/memory.gpu.in"
         if (bytes == 4)
             KM_ASM_ORDERED(
                 "cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(address),
                 "l"(from), "r"(size)
                 : "memory");
-#line 94 "targets/gpu/memory.gpu.in"
+#line 96 "targets/gpu/memory.gpu.in"
         return;
     }
 #endif
-#line 97 "targets/gpu/memory.gpu.in"
+#line 99 "targets/gpu/memory.gpu.in"
     u32 words[4];
     km_read_or_fill(words, from, bytes, valid, fill);
     km_write_shared(to, words, bytes);
@@ -176,13 +178,12 @@ KM_FN u32 km_permute_bytes(u32 low, u32 high, u32 choice) {
 #define km_extend_pair(word, upper) km_permute_bytes(word, 0, (upper) ? 0xb3a2 : 0x9180)
 #endif
 
-// Three things that only AMD's compiler needs to be told, lest it spill. KM_PIN makes it finish a
-// sum here, not put the additions off and hold all their terms. km_end_step keeps later reads from
-// moving up. KM_EACH_LONG unrolls however long the code gets; its count is a constant up to 1024.
+// Two things that only AMD's compiler needs to be told, lest it spill. KM_PIN makes it finish a sum
+// here, not put the additions off and hold all their terms. km_end_step keeps later reads from
+// moving up.
 #ifndef KM_PIN
 #define km_end_step()
 #define KM_PIN(value) ((void)0)
-#define KM_EACH_LONG(i, count) _Pragma("unroll 1024") for (int i = 0; i < (count); i++)
 #endif
 
 // Hides a value's origin, so that what follows from it is computed in place and not kept in

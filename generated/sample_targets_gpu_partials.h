@@ -19,6 +19,16 @@ void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials pa
 // What that kernel costs, with the traffic of writing the partial sums.
 double sample_gpu_partials_microseconds(const km_job *job, int64_t splits);
 
+// The job whose output is one split's partial sums.
+static inline km_job gpu_job_of_partials(const km_job *job) {
+    km_job partial = *job;
+    km_tensor *sums = &partial.tensors[job->post_output];
+    *sums = gpu_dense(sums);
+    partial.post_count = partial.out_zero = 0;
+    partial.out = sums->type = gpu_sum_type(job);
+    return partial;
+}
+
 static inline size_t gpu_partials_bytes(const km_job *job, int64_t splits) {
     return (size_t)(splits * job->tensors[job->post_output].elements) * 4;
 }
