@@ -32,8 +32,18 @@ return {
     { name = "elu", constants = 1, value = "IF_POSITIVE(v, v, a * EXPM1(v))" },
     { name = "softrelu", value = "MAX(v, NUMBER(0)) + LOG1P(EXP(-ABS(v)))" },
     -- EXP(-v) would overflow where these two are tiny, but not yet zero.
-    { name = "sigmoid", t = "EXP(-ABS(v))", value = "IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t)", moderate = "NUMBER(1) / (NUMBER(1) + EXP(-v))" },
-    { name = "silu", t = "EXP(NUMBER(-0.5) * ABS(v))", value = "IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t)", moderate = "v / (NUMBER(1) + EXP(-v))" },
+    {
+        name = "sigmoid",
+        t = "EXP(-ABS(v))",
+        value = "IF_POSITIVE(v, NUMBER(1), t) / (NUMBER(1) + t)",
+        moderate = "NUMBER(1) / (NUMBER(1) + EXP(-v))",
+    },
+    {
+        name = "silu",
+        t = "EXP(NUMBER(-0.5) * ABS(v))",
+        value = "IF_POSITIVE(v, v, v * t * t) / (NUMBER(1) + t * t)",
+        moderate = "v / (NUMBER(1) + EXP(-v))",
+    },
     { name = "tanh", value = "TANH(v)" },
     { name = "gelu", value = "NUMBER(0.5) * v * ERFC(NUMBER(-0.70710678118654752) * v)" },
     { name = "hardswish", value = "v * MIN(MAX(v * NUMBER(1.0 / 6) + NUMBER(0.5), NUMBER(0)), NUMBER(1))" },

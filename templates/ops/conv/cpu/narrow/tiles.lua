@@ -4,7 +4,7 @@ local tiles = {}
 -- Descriptions load this file before there is a catalog to ask.
 ---@return boolean
 local function is_tight()
-    return require("targets.cpu.is_tight")
+    return (require("targets.cpu.is_tight"))
 end
 
 ---Those of some types that sliding has for backward weight, or else for the others, with channels last.
