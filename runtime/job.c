@@ -88,7 +88,8 @@ static km_status check_nested(const km_tensor *tensor) {
 }
 
 // The stride of a unit axis means nothing, so it becomes the one that a dense tensor would have.
-static km_status apply_view(km_tensor *tensor, const km_list *strides) {
+// `strides` is left in that one spelling too, since an op may go on to split the tensor's axes.
+static km_status apply_view(km_tensor *tensor, km_list *strides) {
     int optional = axis_index(tensor, tensor->optional_axis);
     bool omitted =
         optional >= 0 && tensor->shape[optional] == 1 && strides->count == tensor->rank - 1;
@@ -107,6 +108,8 @@ static km_status apply_view(km_tensor *tensor, const km_list *strides) {
         if (__builtin_mul_overflow(tensor->strides[i], km_max(tensor->shape[i], 1), &dense))
             return reject_size(tensor);
     }
+    strides->count = tensor->rank;
+    memcpy(strides->values, tensor->strides, sizeof tensor->strides);
     KM_TRY(count_bytes(tensor));
     return check_nested(tensor);
 }
@@ -125,7 +128,7 @@ km_status km_add_tensor(km_job *job, const km_tensor *tensor) {
     const km_common_keys *common = job->problem;
     for (int i = 0; i < common->view_count; i++)
         if (km_span_is(km_span_of(common->views[i].tensor), added->name))
-            return apply_view(added, &common->views[i].strides);
+            return apply_view(added, (km_list *)&common->views[i].strides); // the job's own copy
     return count_bytes(added);
 }
 

@@ -44,7 +44,8 @@ static void print_views(const km_job *job, km_text *text) {
         for (int i = 0; i < common->view_count; i++)
             if (km_span_is(km_span_of(common->views[i].tensor), tensor->name)) {
                 km_text_print(text, " %s.strides=", tensor->name);
-                print_list(text, tensor->strides, tensor->rank, "x");
+                const km_list *strides = &common->views[i].strides;
+                print_list(text, strides->values, strides->count, "x");
             }
 }
 

@@ -140,6 +140,20 @@ TEST(plans_keep_within_a_cap_on_workspace) {
     km_device_close(device);
 }
 
+// Views are given for matrices, though a plan with `plane` describes them with one more axis.
+TEST(a_problem_with_planes_and_views_reads_back) {
+    km_device *device;
+    assert_ok(km_device_open_offline(KM_OPENCL, NULL, NULL, &device));
+    const char *problems[] = {"m=8 n=4 k=2 plane=4:1 d.strides=8x1",
+                              "batch=1 m=8 n=4 k=2 alpha=1 beta=0 plane=4:1 d.strides=72x8x1"};
+    for (size_t i = 0; i < COUNT(problems); i++) {
+        km_plan *plan = plan_or_skip(device, "gemm/NN/FP32/opencl", problems[i]);
+        assert_string_equal(km_plan_describe(plan)->problem, problems[1]);
+        km_plan_destroy(plan);
+    }
+    km_device_close(device);
+}
+
 int main(void) {
     return RUN_TESTS(NULL, NULL);
 }
