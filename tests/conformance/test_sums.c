@@ -183,6 +183,8 @@ static const example examples[] = {
      huge_values, huge_norm_5, .rounded = true},
     {"fractional_power_of_tiny_values", "reduce/*/FP32", "shape=1024x5 axes=0 fn=norm_lp_sum p=2.5",
      tiny_values, tiny_norm_2_5, .rounded = true},
+    {"power_may_pass_fp32", "reduce/*/FP32", "shape=5x64 axes=1 fn=norm_lp_sum p=1e300", zeros,
+     .output = zeros},
     {"no_channels_then_post", "conv_fwd/" BOTH_2D "/FP32,I8",
      "g=2 c=0 k=5 in=4x4 filter=3 post=bias", bias_of_two, .output = bias_of_two},
     {"no_filters_then_post", "conv_bwd_data/" BOTH_2D "/FP32,I8",
