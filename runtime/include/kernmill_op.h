@@ -144,7 +144,7 @@ typedef struct km_steps km_steps;
 // Both start at a multiple of 256 bytes and hold stale data.
 KM_API int km_add_workspace(km_steps *steps, size_t bytes);
 KM_API int km_add_packed(km_steps *steps, size_t bytes);
-// The size that one of those two was given.
+// The size that one of those two was given; 0 for any other slot below KM_MAX_SLOTS.
 KM_API size_t km_slot_bytes(const km_steps *steps, int slot);
 // The latest step only fills packed slots from KM_CONSTANT tensors, so km_plan_pack can do it once.
 KM_API void km_mark_packing(km_steps *steps);

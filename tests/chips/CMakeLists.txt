@@ -1,5 +1,6 @@
 add_executable(prepare_offline prepare_offline.c)
 target_link_libraries(prepare_offline PRIVATE kernmill_catalog)
+kernmill_cmocka_test(chips_sources SOURCES sources_test.c LIBRARIES kernmill_catalog runtime_test_support)
 kernmill_shell_tests(compilers.sh)
 kernmill_shell_tests(headers.sh)
 kernmill_shell_tests(workloads.sh)

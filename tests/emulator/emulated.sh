@@ -94,6 +94,17 @@ test_halo_splits() {
         --knobs merge:1,fold:1,slice:32,k:3,packs:1,wm:8,wn:1,n:1,z:6,y:6,x:9,strip:3,mode:288,view:104
 }
 
+# The tensors are short, but their rows lie so far apart that offsets into the padding pass 2^31.
+test_far_padding() {
+    need_kernels 'conv_*/NHWGC/I8/hip/depthwise'
+    local reach layer rows=0x8388608x16x1x1
+    for reach in 256 288; do
+        layer="g=16 c=1 k=1 in=2x8 filter=3x1 dilation=${reach}x1 pad=${reach}x0"
+        check sm_80 conv_fwd,conv_bwd_weight/NHWGC/I8/hip/halo,depthwise "$layer" x.strides=$rows
+        check sm_80 conv_bwd_data/NHWGC/I8/hip/halo,depthwise "$layer" dy.strides=$rows
+    done
+}
+
 test_depthwise_with_few_channels() {
     need_kernels conv_bwd_data/NDHWGC/FP32/hip/depthwise
     check gfx942 conv_bwd_data/NDHWGC/FP32/hip/depthwise n=2 g=2 c=4 k=3 in=5x6x8 filter=3 stride=1x2x1 pad=1 >log
