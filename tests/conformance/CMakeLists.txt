@@ -131,6 +131,8 @@ sweep(wide_mix.portable conv_fwd/NHWGC/FP32/c/winograd "g=16 c=4 k=4 in=16x16 fi
 # Samples for OpenCL on a CPU, where each kernel takes about a second to compile.
 sweep(sample.edges.opencl "*/*/*/opencl" --edges --rotate --sample 1)
 sweep(sample.onednn.opencl "conv_*/*/*/opencl" "${KERNMILL_SUITES}/onednn-conv.txt" --rotate --sample 4)
+# Several threads total each element's splits, in a kernel that takes its sizes at run time.
+sweep(many_splits.opencl gemm/NT/FP32/opencl/general "m=8 n=8 k=20000" --settings 2)
 sweep(in_place.conv.opencl "conv_*/*/*/opencl" "n=2 g=2 c=8 k=8 in=6x7 filter=3 post=add" --rotate --views --misalign)
 sweep(in_place.reduce.opencl "reduce/*/*/opencl" "shape=5x70x8 axes=1 post=add" --rotate --misalign)
 sweep(in_place.gemm.opencl "gemm/*/*/opencl" "m=9 n=20 k=17 beta=1" --rotate --misalign)
