@@ -199,6 +199,8 @@ void km_kernel_image(km_steps *steps, int slot, size_t pixels) {
 void km_kernel_launch(km_steps *steps, const km_launch *launch) {
     if (launch->blocks > INT32_MAX)
         fail(steps, KM_UNSUPPORTED, "it needs more than 2^31 blocks");
+    if (launch->threads > steps->job->device->max_threads)
+        fail(steps, KM_UNSUPPORTED, "the device lacks blocks of as many threads as it needs");
     km_step *step = latest_step(steps);
     if (step)
         step->launch = *launch;

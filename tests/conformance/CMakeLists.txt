@@ -136,6 +136,10 @@ sweep(many_splits.opencl gemm/NT/FP32/opencl/general "m=8 n=8 k=20000" --setting
 sweep(in_place.conv.opencl "conv_*/*/*/opencl" "n=2 g=2 c=8 k=8 in=6x7 filter=3 post=add" --rotate --views --misalign)
 sweep(in_place.reduce.opencl "reduce/*/*/opencl" "shape=5x70x8 axes=1 post=add" --rotate --misalign)
 sweep(in_place.gemm.opencl "gemm/*/*/opencl" "m=9 n=20 k=17 beta=1" --rotate --misalign)
+# PoCL as a device of small work groups. Long sums are split, and some variants must stand aside.
+sweep(small_groups.gemm.opencl gemm/NT/FP32/opencl "m=8 n=8 k=20000" ENV POCL_MAX_WORK_GROUP_SIZE=64)
+sweep(small_groups.conv.opencl conv_bwd_weight/NHWGC/FP32/opencl "n=8 g=8 c=1 k=1 in=40x40 filter=3"
+  ENV POCL_MAX_WORK_GROUP_SIZE=128)
 find_program(OCLGRIND oclgrind)
 if(OCLGRIND)
   sweep(oclgrind.opencl "*/*/*/opencl" --edges --rotate --sample 1 --isolate --jobs 1 --seed 2
