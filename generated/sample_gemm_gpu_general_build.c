@@ -17,7 +17,7 @@ static void define_operand(gpu_kernel *kernel, const context *c, const operand *
                      {"_LIES_TURNED", lies_turned(c, x)}, {"_IS_CACHED", x->cached && x->run > 1},
                      {"_COPY", x->run}, {"_SHIFTS", x->shifts}, {"_LANES", copy->lanes});
     if (x->shifts)
-        sample_gpu_argument(kernel, is_a ? "A_END" : "B_END", tensor_span(&c->job->tensors[slot]));
+        sample_gpu_argument(kernel, is_a ? "A_END" : "B_END", gpu_span(&c->job->tensors[slot]));
     else if (x->run > 1)
         km_need_alignment(kernel->steps);
 }

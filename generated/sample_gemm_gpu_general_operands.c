@@ -10,8 +10,7 @@ static operand describe_a(const km_job *job, const product *p) {
     const product_side *window = WINDOW_OF(p);
     product_walks walks = sample_product_walks(p);
     int bytes = gpu_bytes(job->type);
-    bool along_channels =
-        window->a[PLAIN] == 1 && (!p->is_matrix || job->tensors[0].axes[2] == 'K');
+    bool along_channels = window->a[PLAIN] == 1 && !(p->is_matrix && is_turned_matrix(job, 0));
     operand a = {.turned = along_channels == p->sums_pixels, .term_digits = walks.a_term.length};
     const product_walk *along = a.turned ? &walks.a_row : &walks.a_term;
     int64_t others = p->a.group | walk_strides(a.turned ? &walks.a_term : &walks.a_row);
@@ -30,7 +29,7 @@ static operand describe_a(const km_job *job, const product *p) {
 static operand describe_b(const km_job *job, const product *p) {
     product_walk terms = sample_product_walks(p).b_term,
                  columns = single_walk(p->columns, p->b.column);
-    operand b = {.turned = p->is_matrix ? job->tensors[1].axes[2] == 'N' : p->b.column == 1,
+    operand b = {.turned = p->is_matrix ? is_turned_matrix(job, 1) : p->b.column == 1,
                  .term_digits = terms.length};
     int64_t others = p->b.group | p->phases[0].b | p->phases[1].b | p->phases[2].b |
                      walk_strides(b.turned ? &terms : &columns);

@@ -76,7 +76,7 @@ static inline bool reads_any_alignment(const context *c) {
 
 // Its tiles leave matrices of any size too little to gain from more kernels.
 static inline bool has_wgmma(const context *c) {
-    return c->chip.sm == 90 && c->chip.target == KM_HIP && c->job->zero == 0;
+    return gpu_has_wgmma(c->chip) && c->job->zero == 0;
 }
 
 // The fallback's source cannot depend on the length of the sum, and sizes that come at run time

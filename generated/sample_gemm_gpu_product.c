@@ -146,6 +146,17 @@ product_reach sample_product_reach(const product *p, int axis) {
     return (product_reach){lowest, highest, leaves && !p->is_matrix};
 }
 
+bool sample_product_reaches_far(const product *p) {
+    double furthest = 0;
+    for (int i = 0; i < 3 && !p->is_matrix; i++) {
+        product_reach reach = sample_product_reach(p, i);
+        furthest += (double)km_max(-reach.lowest, reach.highest) * (double)km_max(p->space[i], 1);
+        furthest += (double)km_max(p->first[i], 0) +
+                    (double)p->phases[i].stride * (double)km_max(p->phases[i].d, 1);
+    }
+    return furthest >= GPU_NARROW_LIMIT;
+}
+
 int64_t sample_product_limited_step(const product *p, int digit) {
     bool phased = digit < PLAIN && p->phases[digit].count > 0;
     if (phased && p->phases[digit].are_outputs)

@@ -70,11 +70,18 @@ product sample_conv_product(const km_job *job, conv_geometry conv);
 // that saves little.
 bool sample_product_trim(product *p, int axes);
 product_reach sample_product_reach(const product *p, int axis);
+// Whether padding or stride phases take offsets past GPU_NARROW_LIMIT, though no tensor may.
+bool sample_product_reaches_far(const product *p);
 // The outputs in one unit of a row's digit, if the kernel must test it against row_limit; else 0.
 int64_t sample_product_limited_step(const product *p, int digit);
 
 static inline int64_t side_count(const product_side *side) {
     return side->count[0] * side->count[1] * side->count[2] * side->count[PLAIN];
+}
+
+// Whether the layout runs the lines of a GEMM's a (slot 0) or b (slot 1) across the terms.
+static inline bool is_turned_matrix(const km_job *job, int slot) {
+    return job->tensors[slot].axes[2] != 'K';
 }
 
 // Matrices whose sizes come at run time should all share a few binaries.

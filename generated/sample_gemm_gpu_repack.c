@@ -4,7 +4,7 @@ extern const char sample_targets_gpu_matrix_pieces_text[];
 #line 1 "ops/gemm/gpu/repack.c.in"
 #include "sample_gemm_gpu_repack.h"
 
-#include "sample_gemm_gpu_tiles.h"
+#include "sample_targets_gpu_cost.h"
 #include "sample_targets_gpu_offsets.h"
 
 enum { THREADS = REPACK_THREADS, MOST_CHUNKS = 4, MOST_READS = 16 };
@@ -162,7 +162,7 @@ static int64_t define_copy(gpu_kernel *kernel, const repack *copy, int i, bool a
     DEFINE_EACH(kernel, sample_gpu_divisor, prefix, {"PIECES", pieces});
     DEFINE_EACH(kernel, sample_gpu_argument, prefix, {"LINES", lines}, {"BLOCKS", blocks});
     sample_gpu_argument(kernel, sample_gpu_name("FROM%d_END", i).text,
-                     tensor_span(&job->tensors[copy->from]));
+                     gpu_span(&job->tensors[copy->from]));
     return blocks;
 }
 
@@ -175,7 +175,6 @@ void sample_add_repacks(const km_job *job, km_steps *steps, repack *a, repack *b
     if (b->is_needed)
         b->to = (packs(job, a, b) ? km_add_packed : km_add_workspace)(steps, (size_t)bytes_of(b));
     gpu_kernel kernel = sample_gpu_begin(job, steps, "repack", NULL);
-    kernel.wide |= fmax(bytes_of(a), bytes_of(b)) >= (double)km_type_size(job->type) * (1 << 30);
     km_launch launch = {.threads = THREADS,
                         .dynamic_shared_bytes = (size_t)THREADS * MOST_CHUNKS * 16};
     int count = 0;

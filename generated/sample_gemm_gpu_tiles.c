@@ -126,22 +126,10 @@ static void define_result(gpu_kernel *kernel, const product *p, const product_wa
     sample_gpu_output_to(kernel, p->d.slot);
 }
 
-// Padding and partial sums can reach further than any tensor does.
-static bool reaches_far(const km_job *job, const product *p, int splits) {
-    double furthest = (double)splits * (double)job->tensors[job->post_output].elements;
-    for (int i = 0; i < 3 && !p->is_matrix; i++) {
-        product_reach reach = sample_product_reach(p, i);
-        furthest = fmax(furthest, (double)km_max(-reach.lowest, reach.highest) *
-                                      (double)km_max(p->space[i], 1));
-        furthest = fmax(furthest, (double)(p->first[i] + p->phases[i].stride));
-    }
-    return furthest >= 1 << 30;
-}
-
 gpu_kernel sample_begin_tiles(const km_job *job, km_steps *steps, const char *name, const product *p,
                            const product_walks *walks, const tiling *tiles, int partials) {
     gpu_kernel kernel = sample_gpu_begin(job, steps, name, NULL);
-    kernel.wide |= reaches_far(job, p, tiles->splits);
+    kernel.wide |= sample_product_reaches_far(p);
     define_items(&kernel, p, tiles);
     define_axes(&kernel, p);
     define_walk(&kernel, "A_ROW", &walks->a_row, !p->sums_pixels);

@@ -18,11 +18,6 @@ static inline int64_t tiling_steps(const product *p, const tiling *tiles) {
     return km_ceil_div(km_ceil_div(side_count(&p->terms), tiles->terms), tiles->splits);
 }
 
-// The elements from a tensor's first to its last, gaps included.
-static inline int64_t tensor_span(const km_tensor *tensor) {
-    return (int64_t)(tensor->bytes / km_type_size(tensor->type));
-}
-
 // Added to the estimate of a kernel that few sizes need, lest a small job compile it for a trifle.
 static inline double rare_kernel_microseconds(const km_job *job) {
     return job->specialize || gpu_tensor_bytes(job) > 16e6 ? 0 : 1.5;

@@ -125,14 +125,14 @@ static gpu_name recased(const char *given, int (*convert)(int)) {
     return name;
 }
 
-// Half of the 32-bit range is left for tiles that reach past a tensor's end.
-static bool needs_wide_index(const km_job *job) {
-    for (int i = 0; i < job->tensor_count; i++) {
-        const km_tensor *tensor = &job->tensors[i];
-        if (km_max((int64_t)(tensor->bytes / km_type_size(tensor->type)), tensor->elements) >> 30)
-            return true;
-    }
-    return false;
+// A padded copy or a split sum can be many times as long as any tensor.
+static bool needs_wide_index(const km_job *job, const km_steps *steps) {
+    int64_t longest = 0, narrowest = km_min(gpu_bytes(job->type), gpu_bytes(job->out));
+    for (const km_tensor *each = job->tensors; each < job->tensors + job->tensor_count; each++)
+        longest = km_max(longest, km_max(gpu_span(each), each->elements));
+    for (int slot = job->tensor_count; slot < KM_MAX_SLOTS; slot++)
+        longest = km_max(longest, (int64_t)km_slot_bytes(steps, slot) / narrowest);
+    return longest >= GPU_NARROW_LIMIT;
 }
 
 // Some OpenCL compilers define the macros of extensions that their device lacks.
@@ -147,7 +147,7 @@ static void forget_absent_extensions(const km_job *job, km_steps *steps) {
 }
 
 gpu_kernel sample_gpu_begin(const km_job *job, km_steps *steps, const char *name, const char *sum) {
-    gpu_kernel kernel = {job, steps, sample_gpu_chip(job), .wide = needs_wide_index(job)};
+    gpu_kernel kernel = {job, steps, sample_gpu_chip(job), .wide = needs_wide_index(job, steps)};
     if (sum == NULL)
         sum = km_type_is_integer(job->type) ? "i32" : "float";
     kernel.has_integer_sums = sum[0] == 'i';
@@ -366,7 +366,7 @@ int sample_gpu_run(const km_job *job, km_type type, int count, const int64_t siz
     int64_t bits = job->aligned ? 16 / (int64_t)km_type_size(type) : 1;
     for (int i = 0; i < count; i++)
         bits |= sizes[i];
-    return (int)(bits & -bits);
+    return (int)gpu_lowest_bit(bits);
 }
 
 int sample_gpu_resident_blocks(const km_job *job, const gpu_chip *chip, int threads, int registers,

@@ -7,8 +7,8 @@
 // A body is C that both accept. It defines
 //     KM_FN void kernel_body(const km_args *args, KM_LOCAL u8 *shared)
 // and uses the names in dialects/, memory.gpu, type.gpu and output.gpu. Macros for sizes may refer
-// to `args`, so functions that use them take it. index_t holds any offset into the job's tensors;
-// sum_t is what the job accumulates in.
+// to `args`, so functions that use them take it. index_t holds any offset into the job's tensors
+// and into the slots added before the kernel begins; sum_t is what the job accumulates in.
 
 #include "kernmill_op.h"
 
@@ -36,6 +36,9 @@ typedef struct gpu_chip {
 } gpu_chip;
 
 enum { GPU_MOST_SCALAR_BYTES = 3584 };
+
+// Offsets below this take 32 bits. Half of their range is left for tiles that reach past an end.
+enum { GPU_NARROW_LIMIT = 1 << 30 };
 
 typedef struct gpu_kernel {
     const km_job *job;
@@ -122,8 +125,22 @@ int sample_gpu_run(const km_job *job, km_type type, int count, const int64_t siz
 int sample_gpu_resident_blocks(const km_job *job, const gpu_chip *chip, int threads, int registers,
                             size_t shared_bytes);
 
+static inline bool gpu_has_wgmma(gpu_chip chip) {
+    return chip.sm == 90 && chip.target == KM_HIP;
+}
+
+// The greatest power of two that divides all the numbers whose bits were joined.
+static inline int64_t gpu_lowest_bit(int64_t bits) {
+    return bits & -bits;
+}
+
 static inline int gpu_bytes(km_type type) {
     return (int)km_type_size(type);
+}
+
+// The elements from a tensor's first to its last, gaps included.
+static inline int64_t gpu_span(const km_tensor *tensor) {
+    return (int64_t)(tensor->bytes / km_type_size(tensor->type));
 }
 
 // The type in memory of sums that are not finished.

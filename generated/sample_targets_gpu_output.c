@@ -29,58 +29,56 @@ extern const char sample_targets_gpu_post_step_tanh_text[];
 #line 1 "targets/gpu/output.c.in"
 #include "sample_targets_gpu_output.h"
 
-#include <string.h>
-
 static const char *const step_fragments[] = {
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_bias_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_add_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sub_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_mul_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_div_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_max_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_min_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_prelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_scale_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_linear_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_clamp_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_relu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_lrelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_elu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_softrelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sigmoid_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_silu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_tanh_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_gelu_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_hardswish_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_abs_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_square_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_sqrt_text,
-#line 7 "targets/gpu/output.c.in"
+#line 5 "targets/gpu/output.c.in"
     sample_targets_gpu_post_step_add_scaled_text,
-#line 9 "targets/gpu/output.c.in"
+#line 7 "targets/gpu/output.c.in"
 };
 
 static bool has_operand(const km_job *job, km_operand kind) {
@@ -98,13 +96,17 @@ bool sample_gpu_has_channel_operand(const km_job *job) {
     return has_operand(job, KM_BIAS_OPERAND) || has_operand(job, KM_CHANNEL_OPERAND);
 }
 
+int64_t sample_gpu_channel_stride(const km_job *job, char axis) {
+    int64_t stride = 0;
+    for (const char *each = job->channel_axes; *each; each++)
+        stride = *each == axis ? 1 : stride * km_extent(&job->tensors[job->post_output], *each);
+    return stride;
+}
+
 void sample_gpu_channel_strides(const km_job *job, int64_t strides[KM_MAX_RANK]) {
     const km_tensor *out = &job->tensors[job->post_output];
-    for (int64_t i = out->rank - 1, stride = 1; i >= 0; i--) {
-        bool is_channel = strchr(job->channel_axes, out->axes[i]) != NULL;
-        strides[i] = is_channel ? stride : 0;
-        stride *= is_channel ? out->shape[i] : 1;
-    }
+    for (int i = 0; i < out->rank; i++)
+        strides[i] = sample_gpu_channel_stride(job, out->axes[i]);
 }
 
 // An operand's axes, from the output's innermost outwards, with those merged that run on in both.
@@ -164,7 +166,7 @@ static int shared_run(const km_job *job, const operand_axes *axes) {
     int64_t bits = 8 | axes->axis[0].extent;
     for (int i = 1; i < axes->count; i++)
         bits |= axes->axis[i].out_stride | axes->axis[i].stride * axes->axis[0].stride;
-    return (int)(bits & -bits);
+    return (int)gpu_lowest_bit(bits);
 }
 
 static void read_full_operand(gpu_kernel *kernel, int section, int index) {

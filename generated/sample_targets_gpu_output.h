@@ -9,7 +9,8 @@
 void sample_gpu_output(gpu_kernel *kernel);
 // The same with a slot of the workspace in that output's place.
 void sample_gpu_output_to(gpu_kernel *kernel, int slot);
-// How far the index of a channel operand moves along each axis of the output.
+// How far the index of a channel operand moves along one axis of the output, and along each.
+int64_t sample_gpu_channel_stride(const km_job *job, char axis);
 void sample_gpu_channel_strides(const km_job *job, int64_t strides[KM_MAX_RANK]);
 bool sample_gpu_has_channel_operand(const km_job *job);
 // Whether a step reads an operand of the output's shape: if not, km_finish_run ignores `at`.

@@ -28,9 +28,9 @@ static int find_run(const km_job *job, const int64_t channel_strides[], int *cha
 }
 
 // Threads that share an element's splits: more while each has many, and the device has room.
-static int count_rows(const km_job *job, int64_t runs, int64_t splits) {
+static int count_rows(const km_job *job, int threads, int64_t runs, int64_t splits) {
     int rows = 1;
-    while (rows < THREADS / FEWEST_COLUMNS && splits > (int64_t)rows * LOADS_AT_ONCE &&
+    while (rows < threads / FEWEST_COLUMNS && splits > (int64_t)rows * LOADS_AT_ONCE &&
            (runs * rows < (int64_t)job->device->units * 1024 || splits > (int64_t)rows * 256))
         rows *= 2;
     return rows;
@@ -42,7 +42,10 @@ void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials pa
     int64_t channel_strides[KM_MAX_RANK];
     sample_gpu_channel_strides(job, channel_strides);
     int channel_step = 0, run = find_run(job, channel_strides, &channel_step);
-    int rows = count_rows(job, out->elements / run, splits), columns = THREADS / rows;
+    int threads = THREADS;
+    while (threads > job->device->max_threads)
+        threads /= 2;
+    int rows = count_rows(job, threads, out->elements / run, splits), columns = threads / rows;
     if (run > 1)
         km_need_alignment(steps);
     gpu_kernel kernel = sample_gpu_begin(job, steps, "add_partials", NULL);
@@ -53,15 +56,16 @@ void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials pa
     DEFINE_CONSTANTS(
         &kernel, "", {"RUN", run}, {"CHANNEL_STEP", run > 1 && channel_step},
         {"LOADS_AT_ONCE", job->specialize ? km_min(splits, LOADS_AT_ONCE) : LOADS_AT_ONCE});
-    sample_gpu_size(&kernel, "ROWS", rows);
+    // A barrier depends on it, and on a CPU PoCL miscompiles one that depends on an argument.
+    (job->device->is_gpu ? sample_gpu_size : sample_gpu_constant)(&kernel, "ROWS", rows);
     sample_gpu_divisor(&kernel, "COLUMNS", columns);
     DEFINE_EACH(&kernel, sample_gpu_argument, "", {"SPLITS", splits}, {"ELEMENTS", out->elements});
     sample_gpu_offset_function(&kernel, "out_offset", out->rank, out->shape, out->strides);
     sample_gpu_offset_function(&kernel, "channel_of", job->post_count > 0 ? out->rank : 0, out->shape,
                             channel_strides);
     km_launch launch = {.blocks = km_ceil_div(out->elements / run, columns),
-                        .threads = THREADS,
-                        .dynamic_shared_bytes = (size_t)THREADS * run * 4};
+                        .threads = threads,
+                        .dynamic_shared_bytes = (size_t)threads * run * 4};
     sample_gpu_end(&kernel, sample_targets_gpu_partials_text, launch, 2);
 }
 
