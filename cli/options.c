@@ -109,6 +109,8 @@ static void store(const option_row *row, const char *text, options *chosen) {
         *(bool *)member = true;
         break;
     case TEXT:
+        if (*(const char **)member) // taking the last would drop a file or keys in silence
+            die(EXIT_BAD_INPUT, "--%s is given twice, but takes one value", row->name);
         *(const char **)member = text;
         break;
     case TEXTS:

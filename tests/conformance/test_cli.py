@@ -188,6 +188,8 @@ def test_an_output_is_replaced_whole_and_through_a_link(kernmill, tmp_path):
         (["check", CONV, LAYER, "--threads", "0"], ["--threads", "from 1"]),
         (["check", CONV, LAYER, "--data", "zeros"], ["zeros", "integers"]),
         (["check", CONV, "--file", "absent.txt"], ["absent.txt"]),
+        (["check", CONV, "--file", "a.txt", "--file", "b.txt"], ["--file is given twice"]),
+        (["check", CONV, LAYER, "--with", "n=2", "--with", "pad=1"], ["--with is given twice"]),
         (["check", CONV, "c=1 k=1 in=3x3 filter=5"], ["filter", "padded"]),
         (["check", CONV, "c=1 k=1 in=3 filter=1"], ["NHWGC"]),
         (["bench", CONV, f"{LAYER} post=relish"], ["relish", "relu"]),
