@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define BLANKS " \t"
+#define SEPARATORS ";&|" // of a shell's commands
+
 typedef struct importer {
     FILE *out;
     verdict outcome;
@@ -15,10 +18,10 @@ typedef struct importer {
 
 // A label is one word that cannot be taken for a key, a comment or a formula.
 static void print_label(const importer *work, const char *name) {
-    name = name ? name + (*name == '"') : "";
+    name = name ? name : "";
     if (!isalnum((unsigned char)*name))
         fprintf(work->out, "line%d", work->line);
-    for (; *name && *name != '"'; name++)
+    for (; *name; name++)
         fputc(isalnum((unsigned char)*name) || strchr("._-:*/+", *name) ? *name : '_', work->out);
 }
 
@@ -41,44 +44,61 @@ static void print_layer(importer *work, const layer *found) {
     free(problem);
 }
 
-// Splits at blanks outside double quotes, up to a comment.
-static void split_words(char *line, char *words[MAX_WORDS]) {
-    int count = 0;
-    while (line += strspn(line, " \t"), *line && *line != '#' && count < MAX_WORDS - 1) {
-        words[count++] = line;
-        for (bool quoted = false; *line && (quoted || !isblank((unsigned char)*line)); line++)
-            quoted ^= *line == '"';
-        if (*line)
-            *line++ = '\0';
-    }
-    words[count] = NULL;
+// Adds the word at `text` without its quotes and backslashes, and gives what follows it.
+static const char *add_shell_word(const char *text, word_list *words) {
+    const char *end = text;
+    for (bool quoted = false; *end && (quoted || !strchr(BLANKS SEPARATORS, *end)); end++)
+        quoted ^= *end == '"';
+    char *word = allocate((size_t)(end - text) + 1, 1);
+    add_word(words, word);
+    for (; text < end; text++)
+        if (!strchr("\"'\\", *text))
+            *word++ = *text;
+    return end;
+}
+
+// Adds the words of the first command and then NULL. Gives the next command, or NULL.
+static const char *split_command(const char *text, word_list *words) {
+    while (text += strspn(text, BLANKS), *text && !strchr("#" SEPARATORS, *text))
+        text = add_shell_word(text, words);
+    add_word(words, NULL);
+    return *text && *text != '#' ? text + 1 : NULL;
 }
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncasecmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static void import_line(importer *work, char *line) {
-    layer found = {0};
-    char *verbose = strcasestr(line, "dnn_verbose,"), *words[MAX_WORDS];
-    if ((verbose = verbose ? verbose : strcasestr(line, "dnnl_verbose,"))) {
-        if (read_onednn_verbose(verbose, &found, &work->outcome))
-            print_layer(work, &found);
-        return;
-    }
-    split_words(line, words);
-    for (char **word = words; *word && !*work->outcome.text; word++) {
+static void import_words(importer *work, const char *const words[]) {
+    for (const char *const *word = words; *word && !*work->outcome.text; word++) {
+        layer found = {0};
         bool read = false;
         if (strcasestr(*word, "MIOpenDriver") && word[1] && starts_with(word[1], "conv"))
             read = read_miopen(word + 2, &found, &work->outcome);
         else if (starts_with(*word, "grouped_conv_") && word[1] && isdigit((unsigned char)*word[1]))
             read = read_ck_profiler(*word, word + 1, &found, &work->outcome);
-        else if (is_descriptor(*word))
+        else if (is_descriptor(*word) && !work->benchdnn.is_other_driver)
             read = read_descriptor(*word, &work->benchdnn, &found, &work->outcome);
         else
             read_benchdnn_option(*word, &work->benchdnn);
         if (read)
             print_layer(work, &found);
+    }
+}
+
+static void import_line(importer *work, char *line) {
+    char *verbose = strcasestr(line, "dnn_verbose,");
+    if ((verbose = verbose ? verbose : strcasestr(line, "dnnl_verbose,"))) {
+        layer found = {0};
+        if (read_onednn_verbose(verbose, &found, &work->outcome))
+            print_layer(work, &found);
+        return;
+    }
+    for (const char *command = line; command;) {
+        word_list words = {0};
+        command = split_command(command, &words);
+        import_words(work, words.words);
+        free_words(&words);
     }
 }
 

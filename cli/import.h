@@ -7,7 +7,7 @@
 #include "cli.h"
 
 enum { FORWARD = 1, BACKWARD_DATA = 2, BACKWARD_WEIGHT = 4 };
-enum { MAX_AXES = 3, MAX_WORDS = 256 };
+enum { MAX_AXES = 3 };
 
 // The forward problem. Channels are totals, and a dilation of 1 is dense.
 typedef struct layer {
@@ -24,11 +24,13 @@ typedef struct benchdnn_state {
     int64_t batch;
     int directions;
     bool transposed;
+    bool is_other_driver; // one whose descriptors look like a convolution's
 } benchdnn_state;
 
 // Each takes the words after the one that it is known by, ending in NULL.
-bool read_miopen(char *const words[], layer *found, verdict *outcome);
-bool read_ck_profiler(const char *operation, char *const words[], layer *found, verdict *outcome);
+bool read_miopen(const char *const words[], layer *found, verdict *outcome);
+bool read_ck_profiler(const char *operation, const char *const words[], layer *found,
+                      verdict *outcome);
 
 bool is_descriptor(const char *word);
 bool read_descriptor(const char *word, const benchdnn_state *state, layer *found, verdict *outcome);

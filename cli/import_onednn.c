@@ -30,10 +30,15 @@ static int64_t *find_key(const char **text, descriptor *sizes) {
     return second && key && axis ? &sizes->axes[axis - axis_letters][key - spatial_letters] : NULL;
 }
 
+static bool has_number_after(const char *word, const char *key) {
+    const char *found = strcasestr(word, key);
+    return found && isdigit((unsigned char)found[strlen(key)]);
+}
+
 bool is_descriptor(const char *word) {
     descriptor sizes;
-    return (strcasestr(word, "ic") || strcasestr(word, "oc")) && find_key(&word, &sizes) &&
-           isdigit((unsigned char)*word);
+    return (has_number_after(word, "ic") || has_number_after(word, "oc")) &&
+           find_key(&word, &sizes) && isdigit((unsigned char)*word);
 }
 
 static bool parse_descriptor(const char *word, descriptor *sizes, verdict *outcome) {
@@ -111,17 +116,36 @@ bool read_descriptor(const char *word, const benchdnn_state *state, layer *found
     return true;
 }
 
+// The program's name, or the mark before the arguments that repeat a case in its output.
+static bool starts_command(const char *word) {
+    const char *name = strstr(word, "benchdnn");
+    return strcmp(word, "__REPRO:") == 0 ||
+           (name && (strcmp(name, "benchdnn") == 0 || strcmp(name, "benchdnn.exe") == 0));
+}
+
+static bool names_other_driver(const char *word) {
+    const char *drivers[] = {"--bnorm", "--gnorm", "--ip", "--lrn", "--pool", "--resampling"};
+    return has_word(&(word_list){drivers, COUNT_OF(drivers)}, word);
+}
+
 void read_benchdnn_option(const char *word, benchdnn_state *state) {
-    if (strcmp(word, "--reset") == 0)
-        *state = (benchdnn_state){.directions = FORWARD, .transposed = state->transposed};
-    else if (strcmp(word, "--conv") == 0 || strcmp(word, "--deconv") == 0)
+    if (starts_command(word)) {
+        *state = (benchdnn_state){.directions = FORWARD};
+    } else if (strcmp(word, "--reset") == 0) {
+        state->batch = 0;
+        state->directions = FORWARD;
+    } else if (strcmp(word, "--conv") == 0 || strcmp(word, "--deconv") == 0) {
         state->transposed = word[2] == 'd';
-    else if (strncmp(word, "--mb=", strlen("--mb=")) == 0)
+        state->is_other_driver = false;
+    } else if (names_other_driver(word)) {
+        state->is_other_driver = true;
+    } else if (strncmp(word, "--mb=", strlen("--mb=")) == 0) {
         scan_number(word + strlen("--mb="), &state->batch);
-    else if (strncmp(word, "--dir=", strlen("--dir=")) == 0)
+    } else if (strncmp(word, "--dir=", strlen("--dir=")) == 0) {
         state->directions = (strcasestr(word, "FWD") ? FORWARD : 0) |
                             (strcasestr(word, "BWD_D") ? BACKWARD_DATA : 0) |
                             (strcasestr(word, "BWD_W") ? BACKWARD_WEIGHT : 0);
+    }
 }
 
 // The fields have moved between versions, so each is known by what it holds.

@@ -106,7 +106,7 @@ static void miopen_layer(const int64_t values[], layer *found) {
         apply_padding_mode(values[PAD_MODE], found);
 }
 
-bool read_miopen(char *const words[], layer *found, verdict *outcome) {
+bool read_miopen(const char *const words[], layer *found, verdict *outcome) {
     int64_t values[FLAG_COUNT];
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         values[flag] = miopen_flags[flag].fallback;
@@ -130,12 +130,13 @@ bool read_miopen(char *const words[], layer *found, verdict *outcome) {
 
 // After 6 to 8 control values come the rank, G, N, K and C per group, and six lists. The backward
 // operations have 6, and may end with a split of the sum.
-bool read_ck_profiler(const char *operation, char *const words[], layer *found, verdict *outcome) {
-    enum { FEWEST_CONTROLS = 6, MOST_CONTROLS = 8, SIZES = 5, LISTS = 6 };
-    int64_t numbers[MAX_WORDS] = {0};
+bool read_ck_profiler(const char *operation, const char *const words[], layer *found,
+                      verdict *outcome) {
+    enum { FEWEST_CONTROLS = 6, MOST_CONTROLS = 8, SIZES = 5, LISTS = 6, TOO_MANY = 64 };
+    int64_t numbers[TOO_MANY] = {0};
     int count = 0;
-    for (const char *end;
-         words[count] && (end = scan_number(words[count], &numbers[count])) && !*end;)
+    for (const char *end; count < TOO_MANY && words[count] &&
+                          (end = scan_number(words[count], &numbers[count])) && !*end;)
         count++;
     int directions = strcasestr(operation, "bwd_data")     ? BACKWARD_DATA
                      : strcasestr(operation, "bwd_weight") ? BACKWARD_WEIGHT

@@ -70,6 +70,41 @@ def test_a_log_gives_each_layer_once(kernmill):
     assert [line.split()[1] for line in imported(kernmill, text)] == ["line1", "line6"]
 
 
+LAYER = "ic3oc4iw9kw3"
+SCRIPTS = {
+    "commands on one line": (
+        "MIOpenDriver conv -n 1; MIOpenDriver conv -n 2 -F 1&&MIOpenDriver conv -n 3 2>&1 | tee -n",
+        ["conv n=1", "conv_fwd n=2", "conv n=3"],
+    ),
+    "options end with their command": (
+        f"./benchdnn --deconv --mb=5 {LAYER}\n./benchdnn {LAYER}\n"
+        f"0:PASSED __REPRO: --conv --dir=BWD_W {LAYER}\n1:PASSED __REPRO: --conv mb7{LAYER}",
+        ["conv_bwd_data n=5", "conv_fwd n=2", "conv_bwd_weight n=2", "conv_fwd n=7"],
+    ),
+    "options last through a batch file": (
+        f"--dir=BWD_W --mb=5\n{LAYER}\n--reset\n{LAYER}",
+        ["conv_bwd_weight n=5", "conv_fwd n=2"],
+    ),
+    "other drivers and words": (
+        f"host g5.xlarge/docker\n--pool ic8ih4oh2kh2sh2\n--ip mb1ic9oc9\n--conv {LAYER}",
+        ["conv_fwd n=2"],
+    ),
+    "quotes": (
+        f"benchdnn 'mb1{LAYER}' \"mb3{LAYER}\"\nMIOpenDriver conv '-n' \"4\" -\\F 2",
+        ["conv_fwd n=1", "conv_fwd n=3", "conv_bwd_data n=4"],
+    ),
+    "a long command": (
+        " \\\n".join(f"mb{n}{LAYER}" for n in range(1, 301)),
+        [f"conv_fwd n={n}" for n in range(1, 301)],
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "layers"), SCRIPTS.values(), ids=SCRIPTS)
+def test_scripts_and_logs(kernmill, text, layers):
+    assert [" ".join(line.split()[0:3:2]) for line in imported(kernmill, text)] == layers
+
+
 @pytest.mark.parametrize(
     ("text", "causes"),
     [
