@@ -11,6 +11,10 @@
 
 enum { MAX_SHARES = 64, MEMORY_ALIGNMENT = 256 };
 
+// The end of a share is not worth moving to another core's cache.
+#define KEPT_MICROSECONDS 16.0
+#define CALL_MICROSECONDS 2.0
+
 // A thread starts on a share of its own, so it meets the same data run after run, and then helps
 // with the others, where they have much left.
 typedef struct share {
@@ -18,15 +22,21 @@ typedef struct share {
     int64_t end;
 } share;
 
+// Each line that the threads fetch from the caller's cache delays them, so this is kept compact.
 typedef struct work {
-    share shares[MAX_SHARES];
-    int share_count;
-    int64_t grain; // the fewest items that are worth a call
-    int64_t kept;  // the last of a share, which are not worth moving to another core's cache
-    const km_cpu_step *step;
-    void *const *slots;
+    _Alignas(64) const km_step *step;
+    share *shares; // NULL where they are too short for any help
     char *scratch;
+    void *slots[KM_MAX_SLOTS];
 } work;
+
+static int64_t items_in(const km_cpu_step *step, double microseconds) {
+    return (int64_t)(microseconds * (double)step->items / step->microseconds);
+}
+
+static int share_count(const km_step *step) {
+    return (int)km_min(step->workers, MAX_SHARES);
+}
 
 // Takes a quarter of what is left, so that calls are few and the last ones short.
 static bool take(share *from, int64_t grain, int64_t kept, int64_t *begin, int64_t *end) {
@@ -41,31 +51,36 @@ static bool take(share *from, int64_t grain, int64_t kept, int64_t *begin, int64
 }
 
 static void work_on(void *argument, int worker) {
-    work *all = argument;
-    const km_cpu_step *step = all->step;
+    const work *all = argument;
+    const km_cpu_step *step = &all->step->cpu;
+    const int workers = all->step->workers;
     char *scratch = all->scratch ? all->scratch + (size_t)worker * step->scratch_bytes : NULL;
-    for (int i = 0; i < all->share_count; i++)
-        for (int64_t begin, end; take(&all->shares[(worker + i) % all->share_count], all->grain,
-                                      i ? all->kept : 0, &begin, &end);)
+    if (!all->shares) {
+        step->task(step->arguments, all->slots, step->items * worker / workers,
+                   step->items * (worker + 1) / workers, scratch);
+        return;
+    }
+    const int count = share_count(all->step);
+    const int64_t grain = km_max(items_in(step, CALL_MICROSECONDS), 1);
+    const int64_t kept = items_in(step, KEPT_MICROSECONDS);
+    for (int i = 0; i < count; i++)
+        for (int64_t begin, end;
+             take(&all->shares[(worker + i) % count], grain, i ? kept : 0, &begin, &end);)
             step->task(step->arguments, all->slots, begin, end, scratch);
 }
 
-static void run_in_parallel(const km_device *device, const km_step *step, void *const slots[],
-                            char *scratch) {
-    work all; // only the shares in use are set
-    int64_t items = step->cpu.items;
-    all.share_count = (int)km_min(step->workers, MAX_SHARES);
-    all.grain = km_max((int64_t)(2.0 * (double)items / step->cpu.microseconds), 1);
-    all.kept = (int64_t)(16.0 * (double)items / step->cpu.microseconds);
-    all.step = &step->cpu;
-    all.slots = slots;
-    all.scratch = scratch;
-    for (int i = 0; i < all.share_count; i++) {
-        atomic_init(&all.shares[i].next, items * i / all.share_count);
-        all.shares[i].end = items * (i + 1) / all.share_count;
+static void run_in_parallel(const km_device *device, work *all) {
+    const km_step *step = all->step;
+    share shares[MAX_SHARES]; // only those in use are set
+    if (step->cpu.microseconds > KEPT_MICROSECONDS * step->workers) {
+        all->shares = shares;
+        for (int i = 0, count = share_count(step); i < count; i++) {
+            atomic_init(&shares[i].next, step->cpu.items * i / count);
+            shares[i].end = step->cpu.items * (i + 1) / count;
+        }
     }
     if (device->parallel_for) {
-        device->parallel_for(device->parallel_for_user, step->workers, work_on, &all);
+        device->parallel_for(device->parallel_for_user, step->workers, work_on, all);
         return;
     }
 #ifdef _OPENMP
@@ -73,7 +88,7 @@ static void run_in_parallel(const km_device *device, const km_step *step, void *
 #pragma omp parallel for num_threads(device->info.units) schedule(static, 1)
 #endif
     for (int worker = 0; worker < step->workers; worker++)
-        work_on(&all, worker);
+        work_on(all, worker);
 }
 
 static char *address(km_buffer buffer) {
@@ -83,14 +98,16 @@ static char *address(km_buffer buffer) {
 static km_status run(km_device *device, const km_step *step, const km_buffer slots[],
                      void *stream) {
     (void)stream;
-    void *pointers[KM_MAX_SLOTS];
+    work all; // only the slots in use are set
+    all.step = step;
+    all.shares = NULL;
+    all.scratch = address(slots[KM_SCRATCH_SLOT]);
     for (int i = 0; i < step->slot_count; i++)
-        pointers[i] = address(slots[i]);
-    char *scratch = address(slots[KM_SCRATCH_SLOT]);
+        all.slots[i] = address(slots[i]);
     if (step->workers > 1)
-        run_in_parallel(device, step, pointers, scratch);
+        run_in_parallel(device, &all);
     else
-        step->cpu.task(step->cpu.arguments, pointers, 0, step->cpu.items, scratch);
+        step->cpu.task(step->cpu.arguments, all.slots, 0, step->cpu.items, all.scratch);
     return KM_OK;
 }
 
