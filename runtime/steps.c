@@ -6,7 +6,7 @@
 // Below this, waking other threads costs more than it saves.
 #define MICROSECONDS_PER_WORKER 2.0
 #define MICROSECONDS_PER_WORKER_OF_FEW 1.2 // a small team starts sooner
-enum { SCRATCH_GAP_BYTES = 64 << 10 };
+enum { SCRATCH_GAP_BYTES = 256 << 10 };
 
 // Only the first failure is kept, with its message.
 static void fail(km_steps *steps, km_status status, const char *message) {
