@@ -58,6 +58,13 @@ def place_name(gpu: int) -> str:
     return "the CPU" if gpu == CPU else f"GPU {gpu}"
 
 
+def _as_numpy(array: Array) -> Array:
+    """NumPy's own arrays stay as they are: through DLPack, NumPy 2.1 makes them read-only."""
+    if isinstance(array, np.ndarray):
+        return np.asarray(array)
+    return np.from_dlpack(array.detach() if hasattr(array, "detach") else array)
+
+
 class Library:
     """NumPy, which also serves for any library but PyTorch."""
 
@@ -76,7 +83,7 @@ class Library:
         return lambda: np.ndarray(shape, dtype, None, 0, byte_strides)
 
     def copy(self, source: Array, target: Array) -> None:
-        np.from_dlpack(target)[...] = np.from_dlpack(source)
+        _as_numpy(target)[...] = _as_numpy(source)
 
     def plain_copy(self, array: Array) -> Array:
         """Aligned, in the machine's byte order, and with nothing put off."""
@@ -102,7 +109,10 @@ class Torch(Library):
         )
 
     def copy(self, source: Array, target: Array) -> None:
-        self._tensor(target).copy_(self._tensor(source))
+        if isinstance(source, np.ndarray) or isinstance(target, np.ndarray):
+            super().copy(source, target)  # PyTorch has no negative strides
+        else:
+            self._tensor(target).copy_(self._tensor(source))
 
     def plain_copy(self, array: Array) -> Array:
         is_freed = not array.data_ptr() and not array._is_zerotensor()  # PyTorch would crash

@@ -111,6 +111,13 @@ def test_an_array_that_overlaps_itself():
     assert_close(kernmill.gemm(windows, b), windows @ b)
 
 
+def test_copies_where_dlpack_gives_read_only_arrays(monkeypatch):
+    """As it does before NumPy 2.2.5."""
+    monkeypatch.setattr(np, "from_dlpack", lambda array: np.broadcast_to(array, array.shape))
+    x, out = normal(4, 5)[:, ::-1], normal(5)[::-1]
+    assert_close(kernmill.reduce(x, 0, out=out), x.sum(0))
+
+
 def test_arrays_that_dlpack_cannot_describe():
     x = normal(4, 5)
     records = np.zeros(x.shape, [("value", "f4"), ("flag", "u1")])

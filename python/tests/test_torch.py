@@ -229,6 +229,15 @@ def test_functions_take_and_give_tensors(device):
     assert_close([kernmill.gemm(a, a.T), kernmill.reduce(a, 1)], [a @ a.T, a.sum(1)], 1e-3)
 
 
+def test_tensors_beside_numpy_arrays_that_need_copies():
+    a, b, out = torch.randn(3, 4), torch.randn(4, 10, requires_grad=True), torch.empty(3, 5)
+    expected = a @ b[:, ::2]
+    reversed_b = b.detach()[:, ::2].flip(0).numpy()[::-1]
+    kernmill.gemm(a, reversed_b, out=out.numpy()[::-1])
+    results = out.flip(0), torch.from_numpy(kernmill.gemm(a.numpy(), b[:, ::2]))
+    assert_close(results, [expected] * 2)
+
+
 def test_autograd_notices_a_result_written_over_what_it_saved():
     a, plan = torch.ones(2, 2), kernmill.Plan("gemm/NN/FP32", "m=2 n=2 k=2")
     for write in lambda d: kernmill.gemm(a, a, out=d), lambda d: plan.run(a, a, d):
