@@ -52,6 +52,10 @@ class Task:
     options: Options
 
 
+# From a fingerprint and the weights: the call, and the weights as it takes them.
+BindPacked = Callable[[Task, Library, bytes, Array], tuple[Call, Array]]
+
+
 def _array_axes(tensor: Tensor, request: Request) -> list[str]:
     hidden = request.hidden if tensor.is_output or tensor.name[0] == "p" else ""
     letters = [axis for axis in request.order + "1" if axis in tensor.axes and axis not in hidden]
@@ -164,43 +168,15 @@ def _call_on_copies(task: Task, arrays: list[Array]) -> Array:
     return result
 
 
-def call(task: Task, arrays: list[Array], packer: "Packer | None" = None) -> Array:
+def call(task: Task, arrays: list[Array], bind_packed: BindPacked | None = None) -> Array:
     """Takes arrays in the plan's order, and gives the output. It may change the list."""
     library = library_of(type(arrays[0]))
     try:
         fingerprint = _core.fingerprint(arrays)
     except BufferError:
         return _call_on_copies(task, arrays)
-    if packer:
-        bound, arrays[1] = packer.bound(task, library, fingerprint, arrays[1])
+    if bind_packed:
+        bound, arrays[1] = bind_packed(task, library, fingerprint, arrays[1])
     else:
         bound = _bound(task, library, library.threads(), fingerprint)
     return _run(bound, library, arrays)
-
-
-class Packer:
-    """Keeps one layer's latest plan, packed with its weights, which are a PyTorch tensor."""
-
-    def __init__(self) -> None:
-        self._latest: tuple[object, Array, tuple[Call, Array]] | None = None
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Packer, ()
-
-    def bound(
-        self, task: Task, library: Library, fingerprint: bytes, w: Array
-    ) -> tuple[Call, Array]:
-        """The call, and the weights as it takes them."""
-        threads, latest = library.threads(), self._latest
-        key = task, threads, fingerprint, w.data_ptr(), None if w.is_inference() else w._version
-        if latest and latest[0] == key:
-            return latest[2]
-        bound = bind(task, library, threads, *read_forms(fingerprint), will_pack=True)
-        kept = laid_out = w.detach()  # so that no other weights can get this address
-        fresh = dict(bound.fresh)
-        if make := fresh.pop(1, None):
-            library.copy(w, laid_out := make())
-        _core.pack_plan(bound.plan, laid_out)
-        found = bound._replace(fresh=list(fresh.items())), laid_out
-        self._latest = key, kept, found
-        return found

@@ -13,8 +13,9 @@ from torch.compiler import is_compiling
 from torch.utils.flop_counter import register_flop_formula
 
 from ._arrays import Sizes
-from ._call import Options, Packer, Task, call
+from ._call import Options, Task, call
 from ._ops import Convolution, describe_conv
+from ._packer import Packer
 from ._plan import Specialize
 
 # Each direction computes one of x, w and y from the other two, so its gradients are the other two

@@ -17,7 +17,8 @@ from torch.nn.utils import parametrize
 
 from . import _core
 from ._arrays import Forms, Sizes, library_of, read_forms
-from ._call import Packer, Task, bind
+from ._call import Task, bind
+from ._packer import Packer
 from ._plan import Specialize, specialize_code
 from ._torch_op import (
     GRADIENTS,
@@ -218,7 +219,7 @@ def convert(model: Model, *, specialize: Specialize = None, pack: bool = False) 
 
     Parameters, hooks and `state_dict` stay as they are. With `specialize="none"`, a new image size
     needs no new GPU kernels. With `pack`, inference on the CPU keeps a rearranged copy of each
-    layer's weights, and misses changes that autograd would miss, such as those through `.data`.
+    layer's weights, and misses changes through `.data` that are no part of an optimizer's step.
     """
     specialize_code(specialize)
     for _, layer in _unconverted(model):

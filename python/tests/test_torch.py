@@ -116,6 +116,20 @@ def test_packed_layers_follow_their_weights(format, monkeypatch):
     assert_close(step(pickle.loads(pickle.dumps(ours)), x), step(theirs, x))
 
 
+@pytest.mark.parametrize("compiled", [False, True])
+def test_a_packed_layer_follows_a_fused_optimizer(compiled):
+    layer, frozen = (kernmill.torch.convert(nn.Conv2d(64, 64, 3), pack=True) for _ in range(2))
+    optimizer = torch.optim.AdamW(layer.parameters(), lr=0.1, fused=True)
+    x = torch.randn(1, 64, 6, 6)
+    layer(x).sum().backward()
+    with torch.no_grad():
+        layer(x), frozen(x)
+        packed = frozen._packer.latest
+        torch.compile(optimizer.step, backend="eager", disable=not compiled)()
+        assert_close([layer(x)], [nn.functional.conv2d(x, layer.weight, layer.bias)])
+    assert frozen._packer.latest is packed
+
+
 def test_a_layer_follows_its_attributes():
     x = torch.randn(1, 2, 9, 9)
     layers = pair(nn.Conv2d(2, 3, 3, stride=2, padding=1))
