@@ -1,6 +1,7 @@
 """kernmill's convolutions inside PyTorch models."""
 
 import concurrent.futures
+import copy
 import operator
 import os
 import warnings
@@ -86,7 +87,8 @@ def _look_up(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) ->
     key = forms, _SETTINGS(layer), output_size and tuple(output_size)
     latest: tuple[object, Work | None] = state.get("_latest", (None, None))
     if key != latest[0]:
-        latest = state["_latest"] = key, _work_out(layer, x, w, output_size)
+        # A setting may be a list, which can change in place.
+        latest = state["_latest"] = copy.deepcopy(key), _work_out(layer, x, w, output_size)
     return latest[1]
 
 
@@ -105,6 +107,8 @@ def _autocast(tensor: Any, dtype: torch.dtype) -> Any:
 def _apply(layer: Any, x: Tensor, output_size: list[int] | None) -> Tensor | None:
     """The layer's output, or None for an input that is PyTorch's to take or to refuse."""
     if not isinstance(x, Tensor):  # torch.fx passes stand-ins
+        return None
+    if "_conv_forward" in layer.__dict__:  # replaced, as tools for seamless tiling do
         return None
     device = "cuda" if x.is_cuda else "cpu" if x.is_cpu else None
     if not device or x.is_nested or x.layout is not torch.strided:

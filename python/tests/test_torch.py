@@ -139,6 +139,19 @@ def test_a_layer_follows_its_attributes():
         assert_close(*[step(layer, x) for layer in layers])
 
 
+def test_a_layer_follows_a_list_that_changes_and_a_replaced_convolution():
+    x = torch.randn(1, 2, 9, 9)
+    layers = pair(nn.Conv2d(2, 3, 3))
+    for layer in layers:
+        layer.padding = [1, 1]
+        layer(x)
+        layer.padding[0] = 2
+    assert_close(*[step(layer, x) for layer in layers])
+    for layer in layers:
+        layer._conv_forward = lambda x, w, bias: nn.functional.conv2d(x.flip(2), w, bias)
+    assert_close(*[step(layer, x) for layer in layers])
+
+
 @pytest.mark.parametrize("device", DEVICES)
 def test_tensors_may_start_anywhere(device):
     ours, theirs = pair(nn.Conv2d(8, 8, 3), device)
