@@ -1,8 +1,12 @@
 // The bench and tune commands: time candidates whose output is right.
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "sweep.h"
@@ -217,17 +221,34 @@ static km_tuning *open_tuning(const char *path) {
     return tuning;
 }
 
+// Runs that share a file take turns, until they close what this gives. The run before may have put
+// a new file in the place of the one that was waited for.
+static int lock_tuning(const char *path) {
+    for (;;) {
+        int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+        if (file < 0)
+            die(EXIT_BAD_INPUT, "cannot write %s: %s", path, strerror(errno));
+        struct stat held, named;
+        if (flock(file, LOCK_EX) != 0 || fstat(file, &held) != 0 ||
+            (stat(path, &named) == 0 && named.st_ino == held.st_ino))
+            return file;
+        close(file);
+    }
+}
+
 // The file is whole after every case, so an interrupted run resumes from it.
 static void record_fastest(sweep *run, const trial *current) {
     const ledger *book = run->book;
     if (book->fastest < 0)
         return;
     const char *path = run->chosen->outputs.words[0];
+    int lock = lock_tuning(path);
     km_tuning *tuning = open_tuning(path);
     require(km_tuning_record(tuning, current->candidates[book->fastest].plan,
                              book->fastest_microseconds));
     require(km_tuning_write(tuning, path));
     km_tuning_destroy(tuning);
+    close(lock);
     print_fastest(run, current);
 }
 

@@ -262,6 +262,17 @@ def test_tuning_resumes_and_is_followed(kernmill, tmp_path):
     assert ["choice", *instance] in [line.split() for line in text.splitlines()]
 
 
+def test_runs_that_tune_into_one_file_keep_each_others_entries(kernmill, tmp_path):
+    def tune(k):
+        problems = "".join(f"c={c} k={k} in=2x2 filter=1\n" for c in range(1, 41))
+        options = "--ms", 0.01, "--settings", 1, "--threads", 1
+        kernmill("tune", f"{CONV}/direct", "--file", "-", "-o", "t.txt", *options, input=problems)
+
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(tune, range(1, 4)))
+    assert (tmp_path / "t.txt").read_text().count("\nconv_fwd/") == 3 * 40
+
+
 def test_progress_shows_only_on_a_terminal(kernmill, tmp_path):
     (tmp_path / "layers.txt").write_text(f"{LAYER}\n{LAYER} n=2\n")
     words = "check", CONV, "--file", "layers.txt"
