@@ -1,6 +1,6 @@
 // Reads files, replaces them whole, and lists folders.
 #ifndef _GNU_SOURCE
-#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): O_CLOEXEC and realpath
+#define _GNU_SOURCE // NOLINT(bugprone-reserved-identifier): O_CLOEXEC and readlink
 #endif
 #include "os.h"
 
@@ -65,8 +65,24 @@ static void make_folder(const char *path) {
     mkdir(path, 0700);
 }
 
+// Unlike realpath, this also finds where a link leads that has no file yet.
 static const char *follow_links(const char *path, char room[KM_MAX_PATH_BYTES]) {
-    return realpath(path, room) ? room : path;
+    enum { MAX_LINKS = 40 };
+    char next[KM_MAX_PATH_BYTES];
+    for (int i = 0; i < MAX_LINKS; i++) {
+        ssize_t size = readlink(path, next, sizeof next);
+        if (size <= 0)
+            return path;
+        const char *slash = strrchr(path, '/');
+        size_t folder = slash && next[0] != '/' ? (size_t)(slash + 1 - path) : 0;
+        if (folder + (size_t)size >= KM_MAX_PATH_BYTES)
+            break;
+        memmove(room, path, folder);
+        memcpy(room + folder, next, (size_t)size);
+        room[folder + (size_t)size] = '\0';
+        path = room;
+    }
+    return NULL;
 }
 #endif
 
@@ -124,10 +140,16 @@ km_status km_replace_file(const char *path, const km_bytes parts[], int count, k
     if (!path)
         return KM_REJECT("the path is NULL");
     struct stat old = {.st_mode = S_IFREG | (kind == KM_PRIVATE_FILE ? 0600 : 0666)};
-    bool exists = kind != KM_PRIVATE_FILE && stat(path, &old) == 0;
+    // Renaming would ask only the folder, and not whether this user may write the file or follow
+    // a link to it.
+    if (kind != KM_PRIVATE_FILE && (access(path, W_OK) != 0 || stat(path, &old) != 0) &&
+        errno != ENOENT)
+        return KM_REJECT("cannot write %s: %s", path, strerror(errno));
     if (!S_ISREG(old.st_mode))
         return KM_REJECT("cannot write %s: it is not a plain file", path);
-    const char *target = exists ? follow_links(path, resolved) : path;
+    const char *target = kind == KM_PRIVATE_FILE ? path : follow_links(path, resolved);
+    if (!target)
+        return KM_REJECT("cannot write %s: its links lead too far", path);
     snprintf(temporary, sizeof temporary, "%s.%ld-%u-%.0f.tmp", target, (long)getpid(), serial++,
              km_microseconds_now());
     int file = open(temporary, O_WRONLY | O_CREAT | O_EXCL | OPEN_FLAGS, old.st_mode & 0777);

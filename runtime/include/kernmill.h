@@ -236,8 +236,8 @@ typedef struct km_bytes {
     size_t size;
 } km_bytes;
 
-// Replaces a plain file with the parts joined, whole or not at all. A link is followed, and the
-// file becomes no more open to others than it was.
+// Replaces a plain file with the parts joined, whole or not at all. A link is followed, a
+// read-only file is refused, and the file becomes no more open to others than it was.
 KM_API km_status km_file_replace(const char *path, const km_bytes parts[], int count);
 
 // ---- Plans

@@ -108,6 +108,30 @@ TEST(a_file_is_replaced_whole_or_not_at_all) {
     assert_fails(write_empty_table("pipe"), KM_INVALID, "not a plain file");
 }
 
+TEST(a_link_is_followed_to_a_file_that_is_not_there_yet) {
+    struct stat facts;
+    assert_int_equal(mkdir("links", 0700), 0);
+    assert_int_equal(symlink("second", "links/first") | symlink("../later", "links/second"), 0);
+    assert_ok(write_empty_table("links/first"));
+    assert_true(stat("later", &facts) == 0 && facts.st_size == strlen(HEAD));
+    assert_int_equal(symlink("loop", "loop"), 0);
+    assert_fails(write_empty_table("loop"), KM_INVALID, "symbolic links");
+}
+
+// Root may write any file, so it first becomes another user.
+static bool spare_a_read_only_file(void) {
+    if (chdir("open") != 0 || (geteuid() == 0 && setuid(65534) != 0))
+        return false;
+    return write_empty_table("table") == KM_OK && chmod("table", 0444) == 0 &&
+           write_empty_table("table") == KM_INVALID;
+}
+
+TEST(a_read_only_file_is_refused) {
+    assert_int_equal(mkdir("open", 0777), 0);
+    assert_int_equal(chmod("open", 0777), 0);
+    assert_int_equal(run_with_little_room(spare_a_read_only_file, 4096, false), 0);
+}
+
 int main(void) {
     return RUN_TESTS(name_device, tear_down);
 }
