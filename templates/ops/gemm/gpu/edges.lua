@@ -6,12 +6,13 @@ local edges = {}
 ---@param k integer
 ---@return string[]
 local function of_matrices(m, n, k)
+    local plane = (m + 16) // 5
     return {
         ("m=%d n=%d k=%d"):format(m, n, k),
         ("m=%d n=%d k=%d"):format(m + 1, n - 1, k + 1),
         ("batch=2 m=%d n=%d k=%d alpha=0.5 beta=2"):format(m + 16, n + 16, 5 * k - 16),
         ("m=%d n=%d k=%d"):format(9 * m + 16, n + 16, 16),
-        ("m=%d n=%d k=%d plane=%d:3"):format(m + 16, n // 2, k, (m + 16) // 5),
+        ("m=%d n=%d k=%d plane=%d:3"):format(5 * plane, n // 2, k, plane),
         ("m=16 n=16 k=%d"):format(70 * k),
         ("batch=3 m=%d n=%d k=%d beta=2 b.strides=0x%dx1 c.strides=0x1x0"):format(m // 2, k, k, k + 16),
         "m=33 n=35 k=37 a.strides=0x48x0 b.strides=0x1x0",
