@@ -1,5 +1,6 @@
 #include "cases.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,9 +77,13 @@ static void add_case(expansion *work, choice *option, km_problem_line line) {
     option->uses++;
 }
 
+static bool blames_layout(const verdict *cause) {
+    return strstr(cause->text, "layout") != NULL;
+}
+
 // A layout of another rank explains less than any other complaint.
 static void note_cause(verdict *cause) {
-    if (strstr(cause->text, "layout"))
+    if (blames_layout(cause))
         *cause = (verdict){0};
     reject(cause, "%s", km_last_error());
 }
@@ -128,13 +133,28 @@ static bool is_sampled(const options *chosen, uint64_t *state, size_t taken, siz
 static void add_file(expansion *work) {
     const options *chosen = work->chosen;
     uint64_t state = (uint64_t)chosen->seed;
+    int last = 0;
     for (size_t i = 0, taken = 0; i < chosen->line_count; i++) {
         if (!is_sampled(chosen, &state, taken, chosen->line_count - i))
             continue;
         taken++;
+        last = chosen->lines[i].line;
         if (add_problem(work, "", chosen->lines[i]) == KM_INVALID && !chosen->skip_invalid)
-            die(EXIT_BAD_INPUT, "%s:%d: %s", chosen->file, chosen->lines[i].line, work->cause.text);
+            die(EXIT_BAD_INPUT, "%s:%d: %s", chosen->file, last, work->cause.text);
     }
+    if (work->list.count == 0)
+        die(EXIT_BAD_INPUT, "the query can take no line; the last is %s:%d: %s", chosen->file, last,
+            work->cause.text);
+}
+
+// Gives whether the variant takes it. An edge that nothing can read is more likely a slip than
+// meant for another type, so it is reported. One of another rank, or with added keys, is not.
+static bool add_edge(expansion *work, const char *family, const char *edge) {
+    km_status status = add_problem(work, family, unlabelled(edge));
+    if (status == KM_INVALID && !work->chosen->with && !blames_layout(&work->cause))
+        fprintf(stderr, "kernmill: skipped the edge '%s' of %s: %s\n", edge, family,
+                work->cause.text);
+    return status == KM_OK;
 }
 
 // A sample is topped up from the other edges until the variant has taken one.
@@ -147,7 +167,7 @@ static void add_edges(expansion *work, const choice *first) {
     for (int pass = 0; pass < 2 && !taken; pass++)
         for (size_t i = 0; i < count && !(pass && taken); i++)
             if (pass || is_sampled(work->chosen, &state, taken, count - i))
-                taken += add_problem(work, first->family, unlabelled(first->edges[i])) == KM_OK;
+                taken += add_edge(work, first->family, first->edges[i]);
     // With added keys they are other problems, which a variant is free to refuse.
     if (!taken && count > 0 && !work->is_for_other_devices && !work->chosen->with)
         add_word(&work->list.idle_variants, first->family);
@@ -163,12 +183,30 @@ static void add_all_edges(expansion *work) {
     free((void *)families.words);
 }
 
+// A misspelt alternative would otherwise go untested in silence. It is no error, since one query
+// may serve catalogs of several sizes.
+static void report_idle_alternatives(const options *chosen) {
+    int field = 0;
+    for (const char *at = chosen->query; *at;) {
+        int size = (int)strcspn(at, ",/");
+        if (at[size] == ',' || (at > chosen->query && at[-1] == ',')) {
+            char *alone = format_text("%.*s%.*s", field, "////", size, at);
+            if (km_catalog_list(chosen->catalog, alone, NULL, NULL) != KM_OK)
+                fprintf(stderr, "kernmill: skipped part of the query: %s\n", km_last_error());
+            free(alone);
+        }
+        field += at[size] == '/';
+        at += size + (at[size] != '\0');
+    }
+}
+
 case_list list_cases(const options *chosen, km_device *device) {
     expansion work = {.chosen = chosen, .device = device};
     require(km_catalog_list(chosen->catalog, chosen->query, add_choice, &work));
     if (work.choice_count == 0)
         die(EXIT_BAD_INPUT, "'%s' matches nothing on the target %s; name its target", chosen->query,
             km_target_name(km_device_describe(device)->target));
+    report_idle_alternatives(chosen);
     if (chosen->rotate)
         shuffle_choices(&work);
     if (chosen->edges)

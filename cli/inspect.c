@@ -93,6 +93,9 @@ int explain_command(const options *chosen) {
     print_plan(info);
     if (info->tuning_note)
         printf("tuning    %s\n", info->tuning_note);
+    else if (chosen->tuning_file && !km_tuning_has(chosen->plan.tuning, plan))
+        printf("tuning    %s has no entry for this device, name and problem\n",
+               chosen->tuning_file);
     print_rivals(chosen, device, info);
     km_plan_destroy(plan);
     km_device_close(device);

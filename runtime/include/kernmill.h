@@ -97,7 +97,8 @@ typedef struct km_instance {
     const char *const *edges; // problems at the variant's own limits, ending in NULL
 } km_instance;
 
-// Visits every instance that the query matches; `instance` lasts for one call.
+// Visits every instance that the query matches; `instance` lasts for one call. With a NULL
+// `visit`, it only tells whether any matches.
 KM_API km_status km_catalog_list(const km_catalog *catalog, const char *query,
                                  void (*visit)(const km_instance *instance, void *user),
                                  void *user);

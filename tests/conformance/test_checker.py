@@ -64,6 +64,11 @@ def test_a_variant_that_takes_no_edge_is_a_failure(faulty):
     assert "FAIL copy/idle" in done.stdout
 
 
+def test_an_edge_that_is_no_valid_problem_is_reported(faulty):
+    done = faulty("check", "copy/*/*/c/faulty", "--edges", "--knobs", SOUND)
+    assert "skipped the edge 'rose=2' of copy/faulty" in done.stderr
+
+
 def test_a_wrong_candidate_gets_no_time(faulty, problems):
     done = faulty("bench", "copy", *problems, "--all", "--tsv", "--ms", 1, status=1)
     rows = list(csv.DictReader(done.stdout.splitlines(), delimiter="\t"))

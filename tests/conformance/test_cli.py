@@ -224,6 +224,18 @@ def test_a_bad_line_stops_a_file_before_anything_runs(kernmill, tmp_path):
     assert "strid" in message
 
 
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+def test_a_file_whose_every_line_is_skipped_says_why(kernmill, tmp_path, options):
+    (tmp_path / "layers.txt").write_text(f"{LAYER}\n")
+    words = "--file", "layers.txt", "--skip-invalid", "--with", "strid=2", *options
+    assert "layers.txt:1: 'strid=2'" in kernmill.refusal("bench", CONV, *words)
+
+
+def test_a_sweep_reports_each_alternative_that_matches_nothing(kernmill):
+    notes = kernmill("check", "conv_fwd/NHWGC/PF16,FP32/c/direct,winogard", LAYER).stderr
+    assert [note.split("'")[1] for note in notes.splitlines()] == ["PF16", "winogard"]
+
+
 def test_files_as_people_save_them(kernmill, tmp_path):
     text = f'\ufeff# layers\r\n\r\nsmall\t"first"\t{LAYER.upper()}  # note\r\n{LAYER} n=2'
     (tmp_path / "layers.txt").write_bytes(text.encode())
@@ -260,6 +272,8 @@ def test_tuning_resumes_and_is_followed(kernmill, tmp_path):
     assert before < set((tmp_path / "tuning.txt").read_text().splitlines())
     text = kernmill("explain", CONV, LAYER, "--tuning", "tuning.txt").stdout
     assert ["choice", *instance] in [line.split() for line in text.splitlines()]
+    assert "no entry" not in text
+    assert "no entry" in kernmill("explain", CONV, LAYER, "n=3", "--tuning", "tuning.txt").stdout
 
 
 def test_runs_that_tune_into_one_file_keep_each_others_entries(kernmill, tmp_path):

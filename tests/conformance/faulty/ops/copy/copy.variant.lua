@@ -7,7 +7,7 @@ local function variant(name, knobs)
         source = "ops/copy/copy.c",
         entry = name,
         knobs = knobs,
-        edges = { "rows=1" },
+        edges = { "rows=1", "rose=2" },
     }
 end
 
