@@ -68,8 +68,9 @@ static void append_option(lua_State *lua, const char *name, const char *value) {
 // Pushes the options as a table. Gives an exit status, or -1 to carry on.
 static int push_options(lua_State *lua, int argc, char **argv, int *seconds) {
     lua_newtable(lua);
-    for (int index = 0, option;
-         (option = getopt_long(argc, argv, ":o:h", options, &index)) != -1;) {
+    // The leading '-' hands over queries in place, as option 1, so `at` is the word being read.
+    for (int index = 0, at = 1, option;
+         (option = getopt_long(argc, argv, "-:o:h", options, &index)) != -1; at = optind) {
         char *end = NULL;
         switch (option) {
         case 'h':
@@ -79,8 +80,17 @@ static int push_options(lua_State *lua, int argc, char **argv, int *seconds) {
         case '?':
         case ':':
             return fail(EXIT_BAD_INPUT,
-                        lua_pushfstring(lua, "%s: %s; --help lists the options", argv[optind - 1],
+                        lua_pushfstring(lua, "%s: %s; --help lists the options", argv[at],
                                         option == ':' ? "needs a value" : "unknown option"));
+        case 1:
+            append_option(lua, "queries", optarg);
+            break;
+        case 'm':
+            if (lua_getfield(lua, -1, "manifest") != LUA_TNIL)
+                return fail(EXIT_BAD_INPUT, "--manifest is given twice, but takes one file");
+            lua_pop(lua, 1);
+            set_option(lua, "manifest", optarg);
+            break;
         case 't':
             *seconds = (int)strtol(optarg, &end, 10);
             if (*end || *seconds < 1)

@@ -107,8 +107,11 @@ local function check_keys(op)
     local seen = {}
     for i, key in ipairs(op.keys) do
         local taken = seen[key.name] or reserved_keys:find(" " .. key.name .. " ")
+        local is_list = key.kind == "sizes" or key.kind == "list" or key.kind == "sizes_pair"
         local fault = taken and ("name '%s' is taken, by another key or by C or C++"):format(key.name)
             or (key.kind == "choice") ~= (key.choices ~= nil) and 'choices goes with kind = "choice", and only that'
+            or key.minimum and not (is_list or key.kind == "integer") and "minimum is only for whole numbers"
+            or key.per_axis and not is_list and "per_axis is only for sizes, list and sizes_pair"
             or key.per_axis and not op.rank_key and "per_axis needs the op's rank_key"
         if fault then
             errors.raise("%s: op.keys[%d].%s", op.file, i, fault)
@@ -117,6 +120,30 @@ local function check_keys(op)
     end
     if op.rank_key and seen[op.rank_key] ~= "sizes" and seen[op.rank_key] ~= "list" then
         errors.raise("%s: op.rank_key '%s' must name a key of kind sizes or list", op.file, op.rank_key)
+    end
+end
+
+---@param op Op
+---@return string members what its keys make of its problem struct
+local function struct_of(op)
+    local members = {}
+    for i, key in ipairs(op.keys) do
+        members[i] = ("%s %s %s"):format(key.name, key.kind, table.concat(key.choices or {}, ","))
+    end
+    return table.concat(members, ";")
+end
+
+---Ops of one kind share a struct, which is written from the first of them.
+---@param ops Op[]
+local function check_kinds(ops)
+    local first_of = {}
+    for _, op in ipairs(ops) do
+        local kind = op.kind or op.name
+        local first = first_of[kind] or op
+        if struct_of(op) ~= struct_of(first) then
+            errors.raise("%s: op.kind '%s' is also that of %s, whose keys differ", op.file, kind, first.file)
+        end
+        first_of[kind] = first
     end
 end
 
@@ -151,6 +178,7 @@ function descriptions.ops()
         files[op.name] = op.file
         check_keys(op)
     end
+    check_kinds(ops)
     return ops
 end
 

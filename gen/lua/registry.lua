@@ -163,6 +163,15 @@ function registry.everything(ops, variants)
             errors.raise("%s: variant.layouts and variant.types match nothing that its ops have", variant.file)
         end
     end
+    local has_variant = {}
+    for _, entry in ipairs(all) do
+        has_variant[entry.description] = true
+    end
+    for _, op in ipairs(ops) do
+        if not has_variant[op] then
+            errors.raise("%s: op %s has no variant: no ops/**/NAME.variant.lua serves it", op.file, op.name)
+        end
+    end
     return all
 end
 

@@ -120,6 +120,8 @@ test_bad_arguments_name_the_choices() {
     expect_refusal I8 generate tiny/AB/FP16
     expect_refusal "no type matches 'PF16'" generate tiny/AB/FP32,PF16
     expect_refusal "--nmae: unknown option" generate --nmae x
+    expect_refusal "-name: unknown option" generate tiny -name x
+    expect_refusal "--manifest is given twice" generate --manifest a.lua --manifest b.lua
     expect_refusal "--manifest: needs a value" generate --manifest
     expect_refusal "-o DIR" kernmill-gen tiny
     expect_refusal "--name" generate --name 'my kernels' tiny
@@ -142,11 +144,17 @@ test_bad_descriptions_name_the_field() {
     refuses_edit op.lua 's/"gain", kind/"class", kind/' "op.keys[3].name 'class' is taken"
     refuses_edit op.lua 's/"0.25"/"much"/' "op.keys: the default of"
     refuses_edit op.lua 's/rank_key = "size"/rank_key = "gain"/' "op.rank_key 'gain' must name"
+    refuses_edit op.lua 's/"real",/& minimum = 0,/' "op.keys[3].minimum is only for whole numbers"
+    refuses_edit op.lua 's/"real",/& per_axis = true,/' "op.keys[3].per_axis is only for sizes"
+    refuses_edit op.lua 's/"tiny",/& kind = "gemm",/' "op.kind 'gemm' is also that of ops/gemm/op.lua"
     refuses_edit op.lua 's/types =/typs =/' "op.typs is not a field"
     refuses_edit plain.variant.lua 's/"opencl"/"cuda"/' "variant.targets[2] must be one of c, hip, opencl"
     refuses_edit plain.variant.lua 's/{ "tiny" }/{ "tinny" }/' "variant.ops[1] must be one of"
     refuses_edit plain.variant.lua 's/"opencl"/"c"/' "variant.name: tiny/AB_AB/FP32/c/plain is also described"
     refuses_edit plain.variant.lua 's/entry =/layouts = "N*", &/' "variant.layouts and variant.types match nothing"
+    write_tiny_op mine
+    mv mine/ops/tiny/{plain.,}variant.lua
+    expect_refusal "ops/tiny/op.lua: op tiny has no variant" generate tiny
 }
 
 test_only_reached_templates_are_rendered() {
