@@ -185,7 +185,7 @@ static km_status check_views(const km_job *job) {
 
 km_status km_job_describe(km_job *job) {
     const km_common_keys *common = job->problem;
-    job->out = common->has_out ? common->out : job->type;
+    job->out = common->has_out && common->out != KM_TYPE_COUNT ? common->out : job->type;
     job->round_trunc = common->round_trunc && km_type_is_integer(job->out);
     job->math_tf32 = common->math_tf32 && job->type == KM_FP32;
     job->zero = common->zero;

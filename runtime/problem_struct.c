@@ -94,7 +94,7 @@ km_status km_problem_copy(const km_op *op, const km_common_keys *from, km_arena 
                           void **problem) {
     if (!from || !km_span_is(km_span_of(from->kind), op->kind))
         return KM_REJECT("%s takes a km_%s_problem, set up by its initializer", op->name, op->kind);
-    if (from->has_out && (unsigned)from->out >= KM_TYPE_COUNT)
+    if (from->has_out && (unsigned)from->out > KM_TYPE_COUNT)
         return KM_REJECT("out: %d is not a km_type", (int)from->out);
     if (from->view_count < 0 || from->view_count > (from->views ? KM_MAX_TENSORS : 0))
         return KM_REJECT("view_count: %d is not the length of a list of up to %d views",

@@ -210,8 +210,8 @@ typedef struct km_view {
 typedef struct km_common_keys {
     const char *kind; // set by the struct's KM_<KIND>_PROBLEM initializer
     const char *post; // as in problem text, or NULL
-    bool has_out;
-    km_type out;
+    bool has_out;     // set by the initializer; without it `out` is ignored
+    km_type out;      // KM_TYPE_COUNT, as the initializer leaves it, is the query's type
     bool round_trunc;
     bool math_tf32;
     int32_t zero, out_zero;
@@ -220,7 +220,7 @@ typedef struct km_common_keys {
 } km_common_keys;
 
 #define KM_COMMON_KEYS(kind)                                                                       \
-    { kind, NULL, false, KM_FP32, false, false, 0, 0, NULL, 0 }
+    { kind, NULL, true, KM_TYPE_COUNT, false, false, 0, 0, NULL, 0 }
 
 typedef struct km_problem_line {
     int line;

@@ -184,6 +184,19 @@ TEST(a_struct_is_checked_and_copied) {
                  "km_toy_problem");
 }
 
+TEST(setting_out_in_a_struct_is_enough) {
+    toy_problem problem = {KM_COMMON_KEYS("toy"), 2,        3, {1, {4}}, {1, {3}},
+                           {{1, {0}}, {1, {0}}},  .gain = 1};
+    const km_type expected[] = {KM_I8, KM_FP32};
+    for (size_t i = 0; i < COUNT(expected); i++) {
+        km_plan *plan;
+        assert_ok(km_plan_create_typed(&toy, cpu, "scale/NWC/I8", &problem.common, NULL, &plan));
+        assert_int_equal(km_plan_describe(plan)->tensors[2].type, expected[i]);
+        km_plan_destroy(plan);
+        problem.common.out = KM_FP32;
+    }
+}
+
 TEST(files_as_people_save_them) {
     write_file("problems", "\xef\xbb\xbf# title\r\n\r\ndense\tfirst  c=1\tin=2 # why\r\n"
                            "  second C=2\rc=3");
