@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Reductions on an OpenCL device with subgroups: conda-forge's PoCL, which ./dev installs.
+# conda-forge's PoCL, which ./dev installs: an OpenCL device with subgroups, and a later compiler.
 # shellcheck source=tests/chips/support.sh
 source "$(dirname "$0")/support.sh"
 
@@ -34,6 +34,14 @@ test_block_reads_along_columns() {
 test_shuffles() {
     relies_on intel_sub_group_shuffle_xor=intel_sub_group_shuffle FP32 "shape=20x130 axes=1 fn=max" \
         run:2,r1:1,k1:8,r0:64,k0:1,ends:0,splits:1
+}
+
+# With strips, which a GPU would take here, PoCL 7.1 computes these wrongly.
+test_convolutions_that_suit_strips() {
+    local query=conv_bwd_data/NGCHW_GKYXC_NGKHW/BF16/opencl/halo
+    [[ -d $OCL_ICD_VENDORS ]] || skip "no $OCL_ICD_VENDORS"
+    kernmill list $query &>/dev/null || skip "no such convolution in this catalog"
+    kernmill check $query n=4 c=3 k=32 in=14x14 filter=7 pad=3 --settings 4 --no-cache --jobs 1
 }
 
 run_test "$1"
