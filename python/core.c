@@ -91,6 +91,11 @@ static PyObject *create_plan(PyObject *module, PyObject *arguments) {
     if (status == KM_OK)
         status = km_plan_create(&kernmill_catalog, device, query, problem, &options, &plan);
     km_tuning_destroy(tuning);
+    const char *note = plan ? km_plan_describe(plan)->tuning_note : NULL;
+    if (note && PyErr_WarnEx(PyExc_UserWarning, note, 2) != 0) {
+        km_plan_destroy(plan);
+        return NULL;
+    }
     return plan ? hold(plan, device) : none_or_raise(status);
 }
 

@@ -5,6 +5,8 @@ import operator
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
+import numpy as np
+
 from ._arrays import Array, Form, Forms, Sizes, given, type_name
 from ._call import Describe, Options, Request, Task, call
 from ._plan import Specialize
@@ -61,7 +63,9 @@ def _run(describe: Describe, settings: Hashable, arrays: list[Array], common: An
         arrays.append(bias)
     if common:
         _check_common(common)
-        arrays.extend(common.pop("operands", ()))
+        # Arithmetic on an array of no axes gives a NumPy scalar, which DLPack cannot carry.
+        operands = common.pop("operands", ())
+        arrays.extend(np.asarray(p) if isinstance(p, np.generic) else p for p in operands)
     return call(_task(describe, settings, bias is not None, **common), arrays)
 
 

@@ -1,7 +1,9 @@
 import importlib.util
 import itertools
 import multiprocessing
+import os
 import re
+import subprocess
 import threading
 import tracemalloc
 from pathlib import Path
@@ -138,6 +140,22 @@ def test_a_plan_packs_its_weights():
         assert_close(y, reference_conv(x, w, 1, 0, 1))
     with pytest.raises(ValueError, match="w must have axes"):
         plan.pack(x)
+
+
+def test_a_stale_tuning_entry_gives_a_warning(tmp_path):
+    plan = kernmill.Plan("gemm/NN/FP32", "m=2 n=2 k=2")
+    table = tmp_path / "tuning.txt"
+    kernmill_program = Path(os.environ.get("KERNMILL_BUILD", "build")) / "bin/kernmill"
+    subprocess.run([kernmill_program, "tune", plan.name, plan.problem, "-o", table], check=True)
+    table.write_text(table.read_text().replace(plan.name.rsplit("/", 1)[1], "gone"))
+    with pytest.warns(UserWarning, match="skipped the tuned choice of gone"):
+        kernmill.Plan("gemm/NN/FP32", plan.problem, tuning=table)
+
+
+def test_a_numpy_scalar_is_an_operand():
+    x = normal(4, 5)
+    half = kernmill.reduce(x, fn="max") / 2
+    assert_close(kernmill.reduce(x, 0, post="mul@scalar", operands=[half]), x.sum(0) * half)
 
 
 def test_any_dlpack_tensor_read_only_or_old():
