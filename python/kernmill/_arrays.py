@@ -4,16 +4,26 @@ import functools
 import itertools
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 Array = Any
 Sizes = tuple[int, ...]
-# An array apart from its contents: GPU index or CPU, type, shape, element strides, writable.
-Form = tuple[int, str | None, Sizes, Sizes, bool]
-Forms = tuple[Form | None, ...]
 CPU = -1
+
+
+class Form(NamedTuple):
+    """An array apart from its contents."""
+
+    gpu: int  # or CPU
+    type: str | None  # None for one that kernmill lacks
+    shape: Sizes
+    strides: Sizes  # in elements
+    writable: bool
+
+
+Forms = tuple[Form | None, ...]
 
 # In the order of km_type.
 DTYPES = {
@@ -38,7 +48,7 @@ def read_forms(fingerprint: bytes) -> tuple[Forms, bool]:
             continue
         gpu, type, writable, *sizes = itertools.islice(words, 3 + 2 * rank)
         name = [*DTYPES, None][type]
-        forms.append((gpu, name, tuple(sizes[:rank]), tuple(sizes[rank:]), bool(writable)))
+        forms.append(Form(gpu, name, tuple(sizes[:rank]), tuple(sizes[rank:]), bool(writable)))
     return tuple(forms), aligned
 
 

@@ -56,8 +56,12 @@ class Task:
 BindPacked = Callable[[Task, Library, bytes, Array], tuple[Call, Array]]
 
 
+def _is_post_operand(tensor: Tensor) -> bool:
+    return re.fullmatch(r"p\d+", tensor.name) is not None
+
+
 def _array_axes(tensor: Tensor, request: Request) -> list[str]:
-    hidden = request.hidden if tensor.is_output or tensor.name[0] == "p" else ""
+    hidden = request.hidden if tensor.is_output or _is_post_operand(tensor) else ""
     letters = [axis for axis in request.order + "1" if axis in tensor.axes and axis not in hidden]
     if request.merged in letters:
         at = letters.index(request.merged)
@@ -67,15 +71,14 @@ def _array_axes(tensor: Tensor, request: Request) -> list[str]:
 
 def _view(tensor: Tensor, axes: list[str], shape: Sizes, form: Form, batch: str) -> Sizes:
     """The array's strides along the tensor's axes. Post operands and a batch may broadcast."""
-    _, _, own_shape, own_strides, _ = form
-    missing = len(axes) - len(own_shape)
-    sizes, strides = (1,) * missing + tuple(own_shape), (0,) * missing + own_strides
-    is_operand = tensor.name[0] in "pc"
+    missing = len(axes) - len(form.shape)
+    sizes, strides = (1,) * missing + form.shape, (0,) * missing + form.strides
+    is_operand = _is_post_operand(tensor) or tensor.name == "c"
     if missing < 0 or not all(
         size == wanted or (size == 1 and not tensor.is_output and (is_operand or letters == batch))
         for size, wanted, letters in zip(sizes, shape, axes, strict=True)
     ):
-        raise ValueError(f"{tensor.name} must have shape {shape}, not {tuple(own_shape)}")
+        raise ValueError(f"{tensor.name} must have shape {shape}, not {form.shape}")
     view = list(tensor.strides)
     for letters, size, stride in zip(axes, sizes, strides, strict=True):
         for axis in map(tensor.axes.index, reversed(letters)):
@@ -99,7 +102,7 @@ def bind(
         raise TypeError(f"the input must be one of {', '.join(list(DTYPES.values())[:-1])}")
     request, options = task.describe(forms, task.settings), task.options
     out = forms[request.inputs]
-    out_type = options.out_type or (out and out[1]) or type
+    out_type = options.out_type or (out and out.type) or type
     problem = f"{request.problem} post={options.post} out={out_type} {options.keys}"
     if given_view := re.search(r"\S*(strides|plane)=", problem, re.IGNORECASE):
         raise ValueError(f"keys cannot hold {given_view[0]}: pass an array's view, or use a Plan")

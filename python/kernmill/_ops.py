@@ -97,7 +97,7 @@ class Convolution(NamedTuple):
 
 
 def describe_conv(forms: Forms, conv: Convolution) -> Request:
-    first, second = given(forms[0])[2], given(forms[1])[2]
+    first, second = given(forms[0]).shape, given(forms[1]).shape
     rank, g = len(first) - 2, conv.groups
     if not 1 <= rank <= 3 or len(second) != len(first):
         raise ValueError(f"both inputs need 3, 4 or 5 axes, not {len(first)} and {len(second)}")
@@ -116,17 +116,18 @@ def describe_conv(forms: Forms, conv: Convolution) -> Request:
     )
     image, taps = "DHW"[-rank:], "ZYX"[-rank:]
     weights = forms[2 if for_weight else 1]
-    if given(forms[0])[3][1] == 1 if conv.channels_last is None else conv.channels_last:
+    is_last = given(forms[0]).strides[1] == 1 if conv.channels_last is None else conv.channels_last
+    if is_last:
         layout = f"N{image}GC"
-    elif weights and _is_only_channels_last(weights[2], weights[3]):
+    elif weights and _is_only_channels_last(weights):
         layout = f"NGC{image}_GK{taps}C_NGK{image}"
     else:
         layout = f"NGC{image}"
     return Request(f"conv_{conv.direction}/{layout}", problem, 2, "NGKCDHWZYX", merged="G")
 
 
-def _is_only_channels_last(shape: Sizes, strides: Sizes) -> bool:
-    return strides[1] == 1 and shape[1] > 1 and max(shape[2:]) > 1
+def _is_only_channels_last(form: Form) -> bool:
+    return form.strides[1] == 1 and form.shape[1] > 1 and max(form.shape[2:]) > 1
 
 
 def _convolve(
@@ -196,23 +197,21 @@ def conv_backward_weight(
 
 
 def _transposition(form: Form) -> str:
-    _, _, shape, strides, _ = form
-    return "T" if strides[-2] == 1 and strides[-1] != 1 and shape[-2] > 1 else "N"
+    return "T" if form.strides[-2] == 1 and form.strides[-1] != 1 and form.shape[-2] > 1 else "N"
 
 
 def _describe_gemm(forms: Forms, factors: tuple[float, float]) -> Request:
     a, b = given(forms[0]), given(forms[1])
-    shapes = a[2], b[2]
+    shapes = a.shape, b.shape
     if not all(len(shape) in (2, 3) for shape in shapes):
-        raise ValueError(f"a and b need 2 or 3 axes, not {len(a[2])} and {len(b[2])}")
+        raise ValueError(f"a and b need 2 or 3 axes, not {len(a.shape)} and {len(b.shape)}")
     batches = [shape[0] for shape in shapes if len(shape) == 3]
     batch = next((count for count in batches if count != 1), 1)
-    problem = (
-        f"batch={batch} m={a[2][-2]} n={b[2][-1]} k={a[2][-1]} alpha={factors[0]} beta={factors[1]}"
-    )
+    (m, k), n, (alpha, beta) = a.shape[-2:], b.shape[-1], factors
+    problem = f"batch={batch} m={m} n={n} k={k} alpha={alpha} beta={beta}"
     name = f"gemm/{_transposition(a)}{_transposition(b)}"
     return Request(
-        name, problem, 3 if factors[1] else 2, "BMKN", batch="B", hidden="" if batches else "B"
+        name, problem, 3 if beta else 2, "BMKN", batch="B", hidden="" if batches else "B"
     )
 
 

@@ -46,14 +46,13 @@ class Tensor(NamedTuple):
 
     def check(self, form: Form, gpu: int) -> None:
         """Raises unless an array of this form has the right device, type and access."""
-        place, type, _, _, writable = form
-        if place != gpu:
-            here, there = place_name(place), place_name(gpu)
+        if form.gpu != gpu:
+            here, there = place_name(form.gpu), place_name(gpu)
             raise ValueError(f"{self.name} is on {here}, but must be on {there}")
-        if type != self.type:
-            instead = f", not {DTYPES[type]}" if type else ""
+        if form.type != self.type:
+            instead = f", not {DTYPES[form.type]}" if form.type else ""
             raise TypeError(f"{self.name} must be {DTYPES[self.type]}{instead}")
-        if self.is_output and not writable:
+        if self.is_output and not form.writable:
             raise ValueError(f"{self.name} is read-only")
 
 
@@ -136,13 +135,11 @@ class Plan:
         forms, _ = read_forms(fingerprint)
         for tensor, form in zip(tensors, map(given, forms), strict=True):
             tensor.check(form, self.gpu)
-            _, _, shape, strides, _ = form
-            if _runs(shape, strides) != _runs(tensor.shape, tensor.strides) or not _merges_to(
-                tensor.shape, shape
-            ):
+            lies_alike = _runs(form.shape, form.strides) == _runs(tensor.shape, tensor.strides)
+            if not lies_alike or not _merges_to(tensor.shape, form.shape):
                 raise ValueError(
                     f"{tensor.name} must have axes {tensor.axes}, shape {tensor.shape} and strides "
-                    f"{tensor.strides}, not shape {tuple(shape)} and strides {strides}"
+                    f"{tensor.strides}, not shape {form.shape} and strides {form.strides}"
                 )
 
 
