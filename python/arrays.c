@@ -19,6 +19,8 @@ static bool find_exchange(PyObject *type, const dl_exchange **exchange) {
         return false;
     PyObject *capsule = PyDict_GetItem(by_type, type);
     if (!capsule) {
+        if (PyObject_HasAttrString(type, "recordmask")) // NumPy exports the values without the mask
+            return PyErr_Format(PyExc_TypeError, "cannot use a masked array: pass its filled()");
         capsule = PyObject_GetAttrString(type, "__dlpack_c_exchange_api__");
         PyErr_Clear();
         int failed = PyDict_SetItem(by_type, type, capsule ? capsule : Py_None);

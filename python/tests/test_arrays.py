@@ -152,6 +152,14 @@ def test_a_stale_tuning_entry_gives_a_warning(tmp_path):
         kernmill.Plan("gemm/NN/FP32", plan.problem, tuning=table)
 
 
+def test_a_masked_array_is_refused():
+    x = normal(4, 5)
+    with pytest.raises(TypeError, match="masked"):
+        kernmill.reduce(np.ma.masked_less(x, 0))
+    with pytest.raises(TypeError, match="masked"):
+        kernmill.gemm(x.T[::-1], np.ma.masked_less(x, 0))
+
+
 def test_a_numpy_scalar_is_an_operand():
     x = normal(4, 5)
     half = kernmill.reduce(x, fn="max") / 2
