@@ -131,7 +131,8 @@ class Ranking:
 def main() -> int:
     arguments, options = parse_arguments()
     op, _, _, target, *_ = arguments.query.split("/")
-    ours = Kernmill(arguments, ["--ms", "0.3", *options])
+    # A CPU's last cache takes several runs to fill, and the floor is measured with it full.
+    ours = Kernmill(arguments, ["--ms", "3" if target == "c" else "0.3", *options])
     yardstick = functools.partial(open_peer, MAIN_PEERS[target], arguments.threads, 10)
     figures = Figures(arguments.floors)
     floors = Floors(yardstick, ours, figures)
