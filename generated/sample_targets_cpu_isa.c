@@ -80,7 +80,7 @@ const cpu_isa *sample_cpu_isa(const km_job *job, km_offers *offers) {
     if (!*cap)
         return &isas[best];
     if (offers)
-        km_refuse(offers, "KERNMILL_ISA: unknown instruction set '%.40s'; valid: %s", cap, names);
+        km_refuse(offers, "KERNMILL_ISA or arch: unknown instruction set '%.40s'; valid: %s", cap, names);
     return NULL;
 }
 

@@ -186,6 +186,8 @@ END
     expect_refusal "must end with \`return" generate --manifest bad.lua
     echo 'return { kernels = { "tiny/AB/BF16" } }' >bad.lua
     expect_refusal "bad.lua: manifest.kernels[1]: " generate --manifest bad.lua
+    echo 'return { parameters = { fastest = "no" } }' >bad.lua
+    expect_refusal "fastest: expected true or false" kernmill-gen -o other gemm/NT/FP32/c --manifest bad.lua
     echo 'return { pins = { { query = "tiny", problem = "size=*x*x3" } } }' >bad.lua
     expect_refusal "bad.lua: manifest.pins[1]: size has 3 axes" generate --manifest bad.lua
     printf -- '-- old line ends\rreturn { kernels = { "tiny/BA_BA" }, parameters = { block = 1 } }\r' >old.lua

@@ -123,6 +123,11 @@ for _, isa in ipairs(isas) do
     end
 end
 
+-- Lua would take "no" or 0 for true.
+if type(catalog.parameters.fastest or false) ~= "boolean" then
+    error("parameters.fastest: expected true or false")
+end
+
 -- A manifest's `isas` parameter keeps only those that it names, their families and the portable one.
 local wanted, kept, given = { portable = true }, {}, catalog.parameters.isas or {}
 for _, name in ipairs(type(given) == "table" and given or { given }) do
