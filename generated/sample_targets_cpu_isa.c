@@ -80,7 +80,8 @@ const cpu_isa *sample_cpu_isa(const km_job *job, km_offers *offers) {
     if (!*cap)
         return &isas[best];
     if (offers)
-        km_refuse(offers, "KERNMILL_ISA or arch: unknown instruction set '%.40s'; valid: %s", cap, names);
+        km_refuse(offers, "KERNMILL_ISA or arch: unknown instruction set '%.40s'; valid: %s", cap,
+                  names);
     return NULL;
 }
 
@@ -92,12 +93,12 @@ const cpu_isa *sample_cpu_stand_in(const km_job *job, const cpu_isa *isa) {
 
 const cpu_isa *sample_cpu_fast_isa(const km_job *job, km_offers *offers) {
     const cpu_isa *isa = sample_cpu_isa(job, offers);
-#line 79 "targets/cpu/isa.c.in"
+#line 80 "targets/cpu/isa.c.in"
     if (isa == isas) {
         km_refuse(offers, "the device lacks AVX2 or NEON, and the manifest does not set fastest");
         return NULL;
     }
-#line 84 "targets/cpu/isa.c.in"
+#line 85 "targets/cpu/isa.c.in"
     return isa;
 }
 
