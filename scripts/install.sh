@@ -111,11 +111,17 @@ need_build_tools() {
     need_packages gcc libc6-dev cmake ninja-build liblua5.4-dev libxxhash-dev opencl-c-headers
 }
 
+# Without it the wave emulator is not configured, so its files can be neither tested nor linted.
+need_recent_clang() {
+    need_packages 'clang-22|clang-21|clang-20|clang-19'
+}
+
 need_test_tools() {
     need_build_tools
+    need_recent_clang
     need_packages g++ make git ccache file pkg-config dpkg-dev libcmocka-dev \
         ocl-icd-opencl-dev pocl-opencl-icd oclgrind \
-        'clang-22|clang-21|clang-20|clang-19' 'lld-22|lld-21|lld-20|lld-19' \
+        'lld-22|lld-21|lld-20|lld-19' \
         gcc-mingw-w64-x86-64-win32 libstb-dev python3-dev
     if [[ $(uname -m) == x86_64 ]]; then
         need_packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
@@ -131,6 +137,7 @@ need_format_tools() {
 need_lint_tools() {
     need_build_tools
     need_format_tools
+    need_recent_clang
     need_packages libcmocka-dev libstb-dev python3-dev lua-check shellcheck 'clang-tidy-14|clang-tidy' 'libomp-14-dev|libomp-dev'
     need_python numpy onnx pytest ruff mypy
     command -v lua-language-server >/dev/null || need_conda lua-language-server bin/lua-language-server
