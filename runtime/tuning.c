@@ -1,4 +1,5 @@
 // Tuning tables. In memory a table is the text of its file, always sorted and evenly spaced.
+// A comment has a line of its own, and moves with the entry below it.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -54,42 +55,57 @@ static const char *last_line(const km_text *table) {
     return at;
 }
 
-// Puts the line in its place, over the one with the same key if there is one.
-static km_status insert(km_text *table, km_span line, size_t key_size) {
-    size_t at = strlen(HEAD), replaced = 0, old_size = table->size;
-    if (old_size > at && strncmp(last_line(table), line.at, key_size) < 0)
-        at = old_size;
-    while (at < old_size && strncmp(table->data + at, line.at, key_size) < 0)
-        at += strcspn(table->data + at, "\n") + 1;
-    if (at < old_size && strncmp(table->data + at, line.at, key_size) == 0)
-        replaced = strcspn(table->data + at, "\n") + 1;
-    if (!km_text_grow(table, line.size)) {
+static size_t after_line(const km_text *table, size_t at) {
+    return at + strcspn(table->data + at, "\n") + 1;
+}
+
+// Where an entry with this key goes: over the one that has it, or else above the comments of the
+// next. Gives the size of what it replaces.
+static size_t find_place(const km_text *table, km_span key, size_t *place) {
+    const char *last = last_line(table);
+    *place = *last != '#' && strncmp(last, key.at, key.size) < 0 ? table->size : strlen(HEAD);
+    for (size_t at = *place; at < table->size; at = after_line(table, at)) {
+        if (table->data[at] == '#')
+            continue;
+        int order = strncmp(table->data + at, key.at, key.size);
+        if (order > 0)
+            break;
+        *place = order < 0 ? after_line(table, at) : at;
+        if (order == 0)
+            return after_line(table, at) - at;
+    }
+    return 0;
+}
+
+static km_status insert(km_text *table, km_span lines, km_span key) {
+    size_t at, replaced = find_place(table, key, &at), old_size = table->size;
+    if (!km_text_grow(table, lines.size)) {
         table->failed = false; // it still holds what it did
         return KM_OUT_OF_MEMORY();
     }
-    memmove(table->data + at + line.size, table->data + at + replaced, old_size - at - replaced);
-    memcpy(table->data + at, line.at, line.size);
+    memmove(table->data + at + lines.size, table->data + at + replaced, old_size - at - replaced);
+    memcpy(table->data + at, lines.at, lines.size);
     table->size -= replaced;
     table->data[table->size] = '\0';
     return KM_OK;
 }
 
-static km_status add_entry(km_tuning *tuning, const km_span columns[COLUMN_COUNT]) {
-    km_text line = {0};
-    size_t key_size = 0;
+// `lines` holds the entry's comments, and is freed.
+static km_status add_entry(km_tuning *tuning, km_text *lines, const km_span columns[COLUMN_COUNT]) {
+    size_t key_start = lines->size, key_size = 0;
     for (int i = 0; i < COLUMN_COUNT; i++) {
         for (km_span rest = columns[i], word; km_next_word(&rest, &word);) {
-            km_text_add(&line, word);
-            km_text_add(&line, km_span_of(i + 1 < COLUMN_COUNT ? " " : ""));
+            km_text_add(lines, word);
+            km_text_add(lines, km_span_of(i + 1 < COLUMN_COUNT ? " " : ""));
         }
-        km_text_add(&line, km_span_of(i + 1 < COLUMN_COUNT ? "| " : "\n"));
+        km_text_add(lines, km_span_of(i + 1 < COLUMN_COUNT ? "| " : "\n"));
         if (i + 1 == KEY_COLUMNS)
-            key_size = line.size;
+            key_size = lines->size - key_start;
     }
-    km_status status = line.failed
-                           ? KM_OUT_OF_MEMORY()
-                           : insert(&tuning->text, (km_span){line.data, line.size}, key_size);
-    km_text_free(&line);
+    km_status status = lines->failed ? KM_OUT_OF_MEMORY()
+                                     : insert(&tuning->text, (km_span){lines->data, lines->size},
+                                              (km_span){lines->data + key_start, key_size});
+    km_text_free(lines);
     return status;
 }
 
@@ -156,10 +172,11 @@ km_status km_tuning_record(km_tuning *tuning, const km_plan *plan, double micros
     long long hundredths = (long long)(100 * microseconds + 0.5);
     char time[32];
     snprintf(time, sizeof time, "%lld.%02lld", hundredths / 100, hundredths % 100);
-    return add_entry(tuning, (km_span[]){km_span_of(made.name), km_span_of(plan->info.problem),
-                                         km_span_of(made.device),
-                                         km_span_of(plan->steps.setting.variant->name),
-                                         km_span_of(plan->knobs), km_span_of(time)});
+    return add_entry(tuning, &(km_text){0},
+                     (km_span[]){km_span_of(made.name), km_span_of(plan->info.problem),
+                                 km_span_of(made.device),
+                                 km_span_of(plan->steps.setting.variant->name),
+                                 km_span_of(plan->knobs), km_span_of(time)});
 }
 
 // ---- Files
@@ -172,35 +189,47 @@ static km_status check_version(km_span line) {
     return KM_OK;
 }
 
-static km_status read_entry(km_tuning *tuning, km_span line) {
+static km_status read_entry(km_tuning *tuning, km_text *comments, km_span line) {
     km_span columns[COLUMN_COUNT];
     double microseconds;
     if (!split_columns(line, columns) || !columns[NAME].size || !columns[VARIANT].size)
         return KM_REJECT("expected " COLUMNS);
     if (!km_parse_real(columns[MICROSECONDS], &microseconds))
         return KM_REJECT("'%.*s' is not a time in microseconds", KM_SPAN(columns[MICROSECONDS]));
-    return add_entry(tuning, columns);
+    return add_entry(tuning, comments, columns);
 }
 
-static km_status read_lines(km_tuning *tuning, const char *path, km_span text) {
+static void keep_comment(km_text *comments, km_span comment) {
+    if (!comment.at || km_span_is(km_trim(comment), COLUMNS))
+        return;
+    km_text_add(comments, km_span_of("#"));
+    km_text_add(comments, comment);
+    km_text_add(comments, km_span_of("\n"));
+}
+
+static km_status read_lines(km_tuning *tuning, const char *path, km_span text, km_text *comments) {
     bool has_version = false;
     km_span comment, line = {0};
     for (int number = 1; km_next_line(&text, &comment); number++) {
         km_split(&comment, '#', &line);
+        keep_comment(comments, comment);
         line = km_trim(line);
         if (line.size == 0)
             continue;
-        km_status status = has_version ? read_entry(tuning, line) : check_version(line);
+        km_status status = has_version ? read_entry(tuning, comments, line) : check_version(line);
         if (status != KM_OK)
             return KM_FAIL(status, "%s:%d: %s", path, number, km_last_error());
         has_version = true;
     }
-    return KM_OK;
+    km_text_add(&tuning->text, (km_span){comments->data, comments->size});
+    return comments->failed || tuning->text.failed ? KM_OUT_OF_MEMORY() : KM_OK;
 }
 
 km_status km_tuning_parse(const char *path, km_span text, km_tuning **tuning) {
     KM_TRY(km_tuning_create(tuning));
-    km_status status = read_lines(*tuning, path, text);
+    km_text comments = {0};
+    km_status status = read_lines(*tuning, path, text, &comments);
+    km_text_free(&comments);
     if (status != KM_OK) {
         km_tuning_destroy(*tuning);
         *tuning = NULL;

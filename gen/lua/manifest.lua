@@ -69,6 +69,13 @@ local function expand_pins(given, path)
     return pins
 end
 
+-- Without its comments, which are not meant for a shipped program.
+---@param path string
+---@return string
+local function embedded_tuning(path)
+    return (errors.unless_failed("", host.read_tuning(data_file(path))):gsub("#.-\n", ""))
+end
+
 ---@param path string?
 ---@return Manifest
 function manifest.read(path)
@@ -82,7 +89,7 @@ function manifest.read(path)
         kernels = given.kernels or {},
         parameters = given.parameters or {},
         pins = expand_pins(given.pins or {}, path or ""),
-        tuning = given.tuning and errors.unless_failed("", host.read_tuning(data_file(given.tuning))),
+        tuning = given.tuning and embedded_tuning(given.tuning),
     }
 end
 

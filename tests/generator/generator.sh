@@ -194,8 +194,12 @@ END
     generate --manifest old.lua
     iconv -t UTF-16 old.lua >wide.lua
     expect_refusal "wide.lua: the file is binary or UTF-16" generate --manifest wide.lua
-    echo 'return { kernels = { "tiny" }, tuning = "bad.lua" }' >tuned.lua
+    echo 'return { kernels = { "tiny/BA_BA" }, parameters = { block = 1 }, tuning = "bad.lua" }' >tuned.lua
     expect_refusal "bad.lua:1" generate --manifest tuned.lua
+    printf 'kernmill tuning 1\n# private\ntiny | size=2x2 | CPU | plain | | 1.25 # private\n' >bad.lua
+    generate --manifest tuned.lua
+    expect_text "| 1.25" out/cat.c
+    ! grep -r private out || fail "a catalog holds the comments of its tuning file"
 }
 
 test_output_is_the_same_from_any_folder() {

@@ -40,6 +40,30 @@ TEST(a_table_is_sorted_and_keeps_the_latest_entry) {
     km_tuning_destroy(tuning);
 }
 
+TEST(comments_stay_with_their_entries) {
+    km_tuning *tuning;
+    write_file("table", HEAD "# eight\r\n" LINE(8) "plain||9 #a|b\n\n#" LINE(4) "plain||1\n" LINE(
+                            2) "plain||2\n#\n# end");
+    assert_ok(km_tuning_read("table", &tuning));
+    km_plan *commented_out = plan_of(cpu, QUERY, "c=4 in=9", NULL);
+    assert_false(km_tuning_has(tuning, commented_out));
+    km_plan_destroy(commented_out);
+    record(tuning, "c=8 in=9", "", 3);
+    record(tuning, "c=6 in=9", "", 4);
+    record(tuning, "c=9 in=9", "", 5);
+    const char *lines[] = {HEAD,
+                           "#" LINE(4) "plain||1\n" LINE(2) "plain | | 2\n",
+                           LINE(6) "plain | | 4.00\n",
+                           "# eight\n#a|b\n" LINE(8) "plain | | 3.00\n",
+                           LINE(9) "plain | | 5.00\n",
+                           "#\n# end\n"};
+    const char *text = km_tuning_text(tuning);
+    for (size_t i = 0; i < COUNT(lines); text += strlen(lines[i++]))
+        assert_memory_equal(text, lines[i], strlen(lines[i]));
+    assert_string_equal(text, "");
+    km_tuning_destroy(tuning);
+}
+
 static void assert_tuned(const char *query, const char *entry, const char *knobs,
                          const char *note) {
     char text[512];
