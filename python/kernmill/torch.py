@@ -74,6 +74,8 @@ def _work_out(layer: Any, x: Tensor, w: Tensor, output_size: list[int] | None) -
     else:
         size = [(given[i] + left[i] + right[i] - spans[i] - 1) // stride[i] + 1 for i in axes]
         direction, channels = "fwd", w.shape[0]
+    if layer.transposed and min(size) < 1:
+        return None
     # As in PyTorch, either input makes it so, and one dimension has no such format.
     last = any(suggest_memory_format(tensor) != torch.contiguous_format for tensor in (x, w))
     geometry = Geometry(stride, left, right, dilation, layer.groups, last, layer.specialize)

@@ -160,6 +160,12 @@ def test_tensors_may_start_anywhere(device):
         assert_close(step(ours, x.view(1, 8, 8, 8)), step(theirs, x.view(1, 8, 8, 8)))
 
 
+def test_a_transposed_layer_with_no_output_is_pytorchs_to_refuse():
+    for layer in pair(nn.ConvTranspose2d(2, 3, 2, padding=1)):
+        with pytest.raises(RuntimeError, match="Output size is too small"):
+            layer(torch.ones(1, 2, 1, 4))
+
+
 def test_output_size_and_second_derivatives():
     results = []
     x = torch.randn(1, 2, 3, 3, requires_grad=True)
