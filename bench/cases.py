@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 TYPE_BYTES = {"FP32": 4, "FP16": 2, "BF16": 2, "FP8": 1, "FP8_FNUZ": 1, "I8": 1, "U8": 1, "I32": 4}
 ROTATION_BYTES = 300e6
 MAX_SETS = 256
+WAKING_MICROSECONDS = 10e3  # for cores that were idle
 
 Timer = Callable[[], float]
 """Measures one run, in microseconds."""
@@ -182,6 +183,7 @@ def host_timer(ways: Iterable[Callable[[], object]], milliseconds: float) -> Tim
         raise UnsupportedError("it has no implementation")
 
     def measure() -> float:
+        median(rivals[0], WAKING_MICROSECONDS)
         times = [median(run, budget) for run in rivals]
         rivals[:] = [run for run, t in zip(rivals, times, strict=True) if t < 1.3 * min(times)]
         return min(times)

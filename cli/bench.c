@@ -23,6 +23,8 @@ enum {
 // On a GPU, runs rotate over this much memory, so that its cache cannot serve them.
 static const double rotation_bytes = 300e6;
 static const double longest_batch = 3e3; // microseconds
+// Cores that were idle take a few milliseconds to reach their speed.
+static const double waking_microseconds = 10e3;
 
 typedef struct batch {
     const sweep *run;
@@ -119,6 +121,8 @@ static double measure(const sweep *run, candidate *entry) {
     bool hopeless = book->fastest >= 0 && probe > 4 * book->fastest_microseconds + 100;
     if (*entry->outcome.text || hopeless || probe > fmax(2 * budget, on_gpu(run) * longest_batch))
         return probe;
+    if (book->fastest < 0 && !on_gpu(run))
+        time_runs(run, entry, probe, waking_microseconds);
     double time = time_runs(run, entry, probe, budget);
     // A probe that met a stall made the batch too short to hide another.
     return probe > 3 * time + 100 ? time_runs(run, entry, time / 4, budget) : time;
