@@ -8,7 +8,7 @@ local sliding_edges = {
     "g=3 c=1 k=1 in=25x25 filter=23x23 pad=11", -- more terms than a float sums exactly
     "g=16 c=1 k=1 in=1100 filter=4 pad=3:0", -- several boxes in a row
     "g=5 c=1 k=1 in=3x40x1 filter=2x3x1 stride=1x2x1", -- columns become rows
-    "g=1024 c=1 k=1 in=6x5 filter=3x3 pad=1", -- pixels that collide in L1: the output is copied
+    "g=1024 c=1 k=1 in=6x9 filter=3x3 pad=1", -- pixels that collide in L1: the output is copied
     "g=2048 c=1 k=1 in=3x4 filter=7x2 pad=3x0", -- and here the input
     "g=9 c=1 k=2 in=7x9 filter=3x3 pad=1",
     "g=16 c=1 k=3 in=3x9 filter=1x3", -- a ragged block that ends a whole vector
@@ -21,6 +21,7 @@ local sliding_edges = {
     "n=2 g=40 c=1 k=1 in=11x13 filter=3x3 dilation=2x3 pad=5x1:0x4", -- rolls between each other, some all padding
     "g=24 c=1 k=1 in=3x9x5 filter=2x3x3 stride=2x1x1 pad=1",
     "g=16 c=1 k=1 in=2x19x600 filter=1x3x3 stride=2 pad=1", -- a roll in a slice of padding
+    "n=2 g=33 c=1 k=1 in=14x12 filter=3x3 stride=2 pad=0x3:-3x4", -- rolls that start on the other phases
 }
 local sweep_edges = {
     "g=17 c=1 k=1 in=9x11 filter=3x3 stride=2 pad=1x2:2x0",
