@@ -81,8 +81,13 @@ static void convolve_panel(worker *w) {
     }
 }
 
-// While a panel multiplies, its outputs are fetched, and after the last one the next tile's inputs.
-static void queue_lines(const worker *w, int64_t tile) {
+static conv_item item_at(const direct_plan *plan, int64_t item) {
+    return conv_item_at(item, plan->bundles, plan->patch.tile_count, plan->parts,
+                        conv_groups_are_inner(&plan->conv));
+}
+
+// While a panel multiplies, its outputs are fetched, and after the last one the next item's inputs.
+static void queue_lines(const worker *w, int64_t tile, conv_item next) {
     const direct_plan *plan = w->plan;
     const conv_patch *patch = &plan->patch;
     const int64_t columns = dense_panel_columns(&plan->panels, w->panel);
@@ -92,9 +97,10 @@ static void queue_lines(const worker *w, int64_t tile) {
             patch, &plan->out,
             image_channel(&plan->out, w->slots, w->group, w->panel * plan->panels.width), tile,
             image_channels(&plan->out, columns, w->groups), w->queue);
-    if (w->panel + 1 == plan->panels.count)
-        sample_patch_queue(patch, NULL, image_channel(&patch->image, w->slots, w->group, 0), tile + 1,
-                        image_channels(&patch->image, plan->channels, w->groups), w->queue);
+    if (w->panel + 1 == plan->panels.count && next.group < plan->bundles)
+        sample_patch_queue(
+            patch, NULL, image_channel(&patch->image, w->slots, next.group * plan->bundle, 0),
+            next.tile, image_channels(&patch->image, plan->channels, w->groups), w->queue);
     dense_pace(w->queue, tile_volume(w->tile.count) * w->groups * plan->words * plan->taps *
                              km_ceil_div(columns, plan->engine.isa->lanes));
 }
@@ -115,8 +121,7 @@ void sample_direct_convolve(const void *arguments, void *const slots[], int64_t 
     if (plan->fold.outputs > 1 && !plan->engine.integer)
         memset(w.scratch + plan->sums_at, 0, (size_t)plan->sum_count * DENSE_WORD + DENSE_LINE);
     for (int64_t item = begin; item < end; item++) {
-        conv_item at = conv_item_at(item, plan->bundles, patch->tile_count, plan->parts,
-                                    conv_groups_are_inner(&plan->conv));
+        const conv_item at = item_at(plan, item);
         w.group = at.group * plan->bundle;
         w.groups = km_min(plan->bundle, plan->conv.g - w.group);
         w.tile = sample_patch_tile(patch, at.tile);
@@ -125,7 +130,7 @@ void sample_direct_convolve(const void *arguments, void *const slots[], int64_t 
         int64_t last = plan->panels.count * (at.part + 1) / plan->parts;
         for (w.panel = plan->panels.count * at.part / plan->parts; w.panel < last; w.panel++) {
             if (plan->streams)
-                queue_lines(&w, at.tile);
+                queue_lines(&w, at.tile, item_at(plan, item + 1));
             convolve_panel(&w);
         }
     }

@@ -34,6 +34,17 @@ static inline conv_item conv_item_at(int64_t index, int64_t groups, int64_t tile
     return (conv_item){groups_inner ? inner : index, groups_inner ? index : inner, part};
 }
 
+// Winograd's transforms read many rows at once. From beyond the L2 cache they wait for each line
+// where they take a short piece of long pixels, and longer if those pixels share a few sets.
+static inline double conv_scattered_cycles(const km_job *job, const conv_geometry *conv) {
+    const int64_t bytes = (int64_t)km_type_size(job->type), pixel = conv->in.space[2] * bytes;
+    const double images =
+        (double)(job->tensors[conv->in.slot].bytes + job->tensors[conv->out.slot].bytes);
+    if (conv->in.g >= conv->in.space[2] || conv->g == 1 || conv->c * bytes > 128 || images < 3e6)
+        return 0;
+    return (images - 3e6) / DENSE_LINE * (pixel % 1024 == 0 ? 14 : 7);
+}
+
 // How much such fights slow a step that has this many tiles.
 static inline double conv_contention(const km_job *job, const conv_geometry *conv, int64_t tiles) {
     return conv->g > 1 && conv->k < 64 && conv_groups_are_inner(conv) && tiles < job->device->units

@@ -146,15 +146,38 @@ void sample_dense_carry(const dense_engine *engine, float *sums, float *total, i
         engine->move->carry(total, sums, count);
 }
 
+static int64_t count_lines(const dense_runs *runs) {
+    const bool straddles = (runs->start | (uintptr_t)runs->pitch) % DENSE_LINE != 0;
+    return runs->count * (km_ceil_div(runs->bytes, DENSE_LINE) + straddles);
+}
+
+// Rows of an image often overlap or continue those before: as longer runs, or as more of them.
+static bool join_runs(dense_runs *known, const dense_runs *more) {
+    const int64_t apart = (int64_t)(more->start - known->start), pitch = known->pitch;
+    if (apart < 0 || more->pitch != pitch)
+        return false;
+    if (more->count == known->count && apart < known->bytes + DENSE_LINE)
+        known->bytes = km_max(known->bytes, apart + more->bytes);
+    else if (more->bytes == known->bytes && apart <= known->count * pitch && apart % pitch == 0)
+        known->count = km_max(known->count, apart / pitch + more->count);
+    else
+        return false;
+    return true;
+}
+
 void sample_dense_queue(dense_queue *queue, const char *start, int64_t bytes, int64_t runs,
                      int64_t pitch) {
-    if (pitch < bytes + DENSE_LINE) {
-        bytes += (runs - 1) * pitch;
-        runs = 1;
-    }
-    if (runs > 0 && bytes > 0 && queue->end < DENSE_QUEUE_LENGTH) {
-        queue->runs[queue->end++] = (dense_runs){(uintptr_t)start, bytes, runs, pitch};
-        const bool straddles = ((uintptr_t)start | (uintptr_t)pitch) % DENSE_LINE != 0;
-        queue->lines += runs * (km_ceil_div(bytes, DENSE_LINE) + straddles);
+    if (runs <= 0 || bytes <= 0)
+        return;
+    dense_runs more = {(uintptr_t)start, bytes, runs, pitch};
+    if (runs == 1 || pitch < bytes + DENSE_LINE)
+        more = (dense_runs){more.start, bytes + (runs - 1) * pitch, 1, DENSE_LINE};
+    dense_runs *last = queue->runs + km_max(queue->end - 1, 0);
+    const int64_t known = queue->end > 0 ? count_lines(last) : 0;
+    if (known > 0 && join_runs(last, &more)) {
+        queue->lines += count_lines(last) - known;
+    } else if (queue->end < DENSE_QUEUE_LENGTH) {
+        queue->runs[queue->end++] = more;
+        queue->lines += count_lines(&more);
     }
 }

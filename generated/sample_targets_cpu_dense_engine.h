@@ -106,9 +106,9 @@ static inline double dense_footprint(const km_job *job) {
                     job->tensors[job->post_output].bytes);
 }
 
-// Whether a job's tensors are too large to stay in any cache.
+// Whether a job's tensors are too large to stay in their share of the last cache.
 static inline bool dense_streams(const km_job *job) {
-    return dense_footprint(job) > CPU_LAST_CACHE_BYTES;
+    return dense_footprint(job) > CPU_LAST_CACHE_BYTES * 2 / 3.0;
 }
 
 static inline void dense_empty(dense_queue *queue) {

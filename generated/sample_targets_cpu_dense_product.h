@@ -26,7 +26,7 @@ typedef struct dense_runs {
     int64_t bytes, count, pitch;
 } dense_runs;
 
-enum { DENSE_QUEUE_LENGTH = 96 };
+enum { DENSE_QUEUE_LENGTH = 192 };
 
 // Memory that is needed soon. Products fetch a few of its lines every so often, since
 // the core drops those that come in a crowd.
