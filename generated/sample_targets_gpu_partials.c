@@ -72,6 +72,9 @@ void sample_gpu_add_partials(const km_job *job, km_steps *steps, gpu_partials pa
 double sample_gpu_partials_microseconds(const km_job *job, int64_t splits) {
     double bytes = (double)gpu_partials_bytes(job, splits);
     double passes = bytes < 0.4 * (double)job->device->l2_bytes ? 1.2 : 2;
-    return 0.9 * GPU_LAUNCH_MICROSECONDS + gpu_queue_microseconds(job) +
+    double launches = 0.9;
+    if (!job->specialize) // a thread then takes one element, not a run
+        launches += 0.35, passes += 1;
+    return launches * GPU_LAUNCH_MICROSECONDS + gpu_queue_microseconds(job) +
            passes * bytes / job->device->bytes_per_second * 1e6;
 }
