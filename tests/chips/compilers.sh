@@ -18,6 +18,7 @@ each_variant() {
         conv*) set_problem "$op/NHWGC" "g=2 c=64 k=64 in=12x12 filter=3 pad=1" ;;
         gemm/thin) set_problem gemm/NT "m=2 n=512 k=512" ;;
         gemm/batched) set_problem gemm/NT "batch=500 m=8 n=8 k=16" ;;
+        gemm/shallow) set_problem gemm/NT "m=600 n=301 k=20" ;;
         gemm/*) set_problem gemm/NT "m=256 n=256 k=256" ;;
         *) set_problem reduce/ROW "shape=64x512 axes=1 fn=norm_lp_sum p=3" ;;
         esac

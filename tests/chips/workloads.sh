@@ -62,6 +62,7 @@ test_products_of_bytes() {
     for type in FP8 FP8_FNUZ U8; do
         judge_plan gfx942 "gemm/NN/$type/hip/thin" skinny thin "m=4 n=4096 k=4096"
         judge_plan gfx942 "gemm/NN/$type/hip/batched" batched batched "batch=5000 m=8 n=8 k=16"
+        judge_plan gfx942 "gemm/NN/$type/hip/shallow" skinny shallow "m=4096 n=4097 k=12"
     done >findings
     [[ ! -s findings ]] || fail "$(echo && cat findings)"
 }
