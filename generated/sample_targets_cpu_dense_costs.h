@@ -10,7 +10,7 @@
 // Into how many parts, at most `most`, to cut each of `items` so that all threads get as much.
 static inline int dense_even_parts(const km_job *job, int64_t items, int64_t most) {
     int64_t units = job->device->units;
-    return items >= 6 * units ? 1 : (int)km_max(km_min(most, units / km_gcd(units, items)), 1);
+    return items >= 24 * units ? 1 : (int)km_max(km_min(most, units / km_gcd(units, items)), 1);
 }
 
 // How much more the largest of those parts takes than their mean.

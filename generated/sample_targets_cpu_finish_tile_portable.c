@@ -564,9 +564,12 @@ typedef struct strip {
     int64_t from_step, to_step, rows;
     int count;
     const last_pass *pass;
+    float scale;              // where no operand gives the factor
+    bool may_narrow, narrows; // by narrowing.h: as far as the chain goes, and the factors too
+#line 31 "targets/cpu/runs.h.in"
 } strip;
 
-#line 125 "targets/cpu/runs.h.in"
+#line 156 "targets/cpu/runs.h.in"
 INLINE void store_strip(const strip *s, const limits *l, int vectors, km_type type, bool integer) {
     const float *from = s->from;
     char *to = s->to;
@@ -579,19 +582,41 @@ INLINE void store_strip(const strip *s, const limits *l, int vectors, km_type ty
     }
 }
 
-INLINE void read_strip_operands(const last_pass *pass, int64_t row, int64_t column, int vectors,
-                                bool integer, strip *s) {
-    const cpu_rescaling *rescaling = false ? pass->rescaling : NULL;
-    integer |= rescaling != NULL, s->pass = pass;
+INLINE const cpu_rescaling *rescaling_of(const last_pass *pass) {
+    return false ? pass->rescaling : NULL;
+}
+
+// Along a run.
+INLINE bool operands_vary(const last_pass *pass) {
+    return pass->bias.run || pass->factor.run;
+}
+
+// Sets what all the strips of a tile share.
+INLINE void start_strips(const last_pass *pass, const limits *l, strip *s) {
+    const cpu_rescaling *rescaling = rescaling_of(pass);
+    s->pass = pass, s->scale = rescaling ? rescaling->scale : pass->chain->scale;
+    s->may_narrow = l->rounds && !pass->chain->activation.kind && s->scale > 0 &&
+                    s->scale < INFINITY && (!rescaling || pass->chain->scale == 1);
+#line 186 "targets/cpu/runs.h.in"
+}
+
+INLINE void read_strip_operands(int64_t row, int64_t column, int vectors, bool integer, strip *s) {
+    const last_pass *pass = s->pass;
+    integer |= rescaling_of(pass) != NULL, s->narrows = s->may_narrow;
     UNROLL
     for (int v = 0; v < vectors; v++) {
+        if (v > 0 && !operands_vary(pass)) {
+            s->bias[v] = s->bias[0], s->factor[v] = s->factor[0];
+            continue;
+        }
         int count = vectors > 1 ? LANES : s->count;
         s->bias[v] = pass->bias.start
                          ? read_window(&pass->bias, row, column + v * LANES, count, integer)
                          : vf_set(integer ? 0 : -0.0F);
         s->factor[v] = pass->factor.start
                            ? read_window(&pass->factor, row, column + v * LANES, count, false)
-                           : vf_set(rescaling ? rescaling->scale : pass->chain->scale);
+                           : vf_set(s->scale);
+#line 208 "targets/cpu/runs.h.in"
     }
 }
 
@@ -605,27 +630,28 @@ INLINE limits limits_for(const last_pass *pass, km_type type, bool integer) {
 INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type, bool integer,
                        bool is_common) {
     const limits l = limits_for(pass, type, integer);
-    const bool varies = pass->bias.run || pass->factor.run;
+    const bool varies = operands_vary(pass);
     const bool downward = !pass->bias.row && !pass->factor.row &&
                           (varies || tile->count * element_bytes(type) < 32 * LANES);
+    strip s;
+    start_strips(pass, &l, &s);
     for (int64_t row = 0; row < (downward ? 1 : tile->rows); row++) {
         for (int64_t i = 0; i < tile->count;) {
             int64_t left = tile->count - i;
             int vectors = is_common && left >= STRIP_VECTORS * LANES ? STRIP_VECTORS : 1;
             int64_t repeats = downward || varies ? 1 : km_max((left / LANES) >> (vectors / 2), 1);
-            strip s = {.from = sum_at(tile, row, i),
-                       .to = pass->out.start + row * pass->out.row + i * element_bytes(type),
-                       .from_step = downward ? tile->pitch : vectors * LANES,
-                       .to_step = downward ? pass->out.row : vectors * LANES * element_bytes(type),
-                       .rows = downward ? tile->rows : repeats,
-                       .count = lanes_of(left)};
-#line 178 "targets/cpu/runs.h.in"
+            s.from = sum_at(tile, row, i);
+            s.to = pass->out.start + row * pass->out.row + i * element_bytes(type);
+            s.from_step = downward ? tile->pitch : vectors * LANES;
+            s.to_step = downward ? pass->out.row : vectors * LANES * element_bytes(type);
+            s.rows = downward ? tile->rows : repeats, s.count = lanes_of(left);
+#line 237 "targets/cpu/runs.h.in"
             if (vectors == 1) {
-                read_strip_operands(pass, row, i, 1, integer, &s);
-#line 187 "targets/cpu/runs.h.in"
+                read_strip_operands(row, i, 1, integer, &s);
+#line 246 "targets/cpu/runs.h.in"
                     store_strip(&s, &l, 1, type, integer);
             }
-#line 190 "targets/cpu/runs.h.in"
+#line 249 "targets/cpu/runs.h.in"
             i += repeats * vectors * LANES;
         }
     }
@@ -633,7 +659,7 @@ INLINE void store_tile(const last_pass *pass, const cpu_tile *tile, km_type type
 
 static void store_any_tile(const last_pass *pass, const cpu_tile *tile, bool integer) {
     const km_type type = pass->out.type;
-#line 203 "targets/cpu/runs.h.in"
+#line 262 "targets/cpu/runs.h.in"
     store_tile(pass, tile, type, false && integer, false);
 }
 
@@ -653,7 +679,7 @@ static void store_runs(last_pass pass, const cpu_tile *tile, bool integer) {
                      tile->count, bytes);
 }
 
-#line 35 "targets/cpu/finish_tile.c.in"
+#line 36 "targets/cpu/finish_tile.c.in"
 // ---- Whole chains
 
 static last_pass last_pass_of(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
@@ -688,7 +714,7 @@ static void finish_by(const cpu_epilogue *e, void *const slots[], const cpu_tile
         store(last_pass_of(e, slots, tile), tile, e->integer_sums);
         return;
     }
-#line 82 "targets/cpu/finish_tile.c.in"
+#line 83 "targets/cpu/finish_tile.c.in"
     const int64_t most = km_ceil_div(MOST_SUMS, tile->count * unit) * unit;
     cpu_tile part = *tile;
     for (int64_t row = 0; row < tile->rows; row += most) {
@@ -772,12 +798,13 @@ INLINE void store_floats(char *to, int64_t pitch, const float *from, int rows, c
 INLINE void store_columns(const last_pass *pass, const cpu_tile *tile, km_type type, bool integer) {
     const limits l = limits_for(pass, type, integer);
     const int64_t bytes = element_bytes(type), most = sizeof(vf) / bytes, run = pass->out.run;
+    strip s;
+    start_strips(pass, &l, &s);
     for (int64_t column = 0; column < tile->count; column += LANES) {
-        strip s;
         s.from = sum_at(tile, 0, column), s.from_step = tile->pitch;
         s.to = NULL, s.to_step = 0;
         s.rows = tile->rows, s.count = lanes_of(tile->count - column);
-        read_strip_operands(pass, 0, column, 1, integer, &s);
+        read_strip_operands(0, column, 1, integer, &s);
         for (int64_t row = 0; row < tile->rows; row += most) {
             const int64_t rows = km_min(tile->rows - row, most);
             char *to = pass->out.start + column * run + row * bytes;
@@ -806,17 +833,17 @@ static bool can_store_columns(const cpu_epilogue *e, const cpu_tile *tile) {
             return false;
     if (type == KM_FP32 && (e->usual.factor >= 0 || e->usual.scale != 1))
         return false;
-#line 116 "targets/cpu/columns.h.in"
+#line 117 "targets/cpu/columns.h.in"
     return (void)integer, false;
 }
 
 static void store_any_columns(last_pass pass, const cpu_tile *tile, bool integer) {
     const km_type type = pass.out.type;
-#line 125 "targets/cpu/columns.h.in"
+#line 126 "targets/cpu/columns.h.in"
     (void)tile, (void)type, (void)integer;
 }
 
-#line 93 "targets/cpu/finish_tile.c.in"
+#line 94 "targets/cpu/finish_tile.c.in"
 static void run_steps_alone(const cpu_epilogue *e, void *const slots[], const cpu_tile *tile) {
     run_steps(e, slots, tile, e->step_count, NULL);
 }
