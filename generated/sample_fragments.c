@@ -1537,7 +1537,7 @@ const char sample_gemm_gpu_tiles_text[] =
     "    tile -= far_group * GROUP_TILES;\n"
     "    index_t top = DIV_COLUMN_TILES(tile / BAND) * BAND;\n"
     "    u32 within = (u32)(tile - top * COLUMN_TILES);\n"
-    "    u32 height = (u32)KM_MIN(KM_CEIL_DIV(ROWS, ITEM_ROWS) - top, BAND);\n"
+    "    u32 height = (u32)KM_MIN(ROW_TILES - top, BAND);\n"
     "    u32 column = COLUMN_TILES == 1 ? 0 : within / height;\n"
     "    w.row = (top + (within - column * height)) * ITEM_ROWS;\n"
     "    w.column = (index_t)column * ITEM_COLUMNS;\n"

@@ -46,7 +46,7 @@ footprint sample_general_footprint(const context *c, const int k[]);
 double sample_general_microseconds(const context *c, const int k[], const footprint *f);
 
 static inline tiling tiling_of(const int k[]) {
-    return (tiling){k[TILE_M], k[TILE_N], k[TILE_K], k[SPLITS]};
+    return (tiling){k[TILE_M], k[TILE_N], k[TILE_K], .splits = k[SPLITS]};
 }
 
 static inline int threads_of(const context *c, const int k[]) {

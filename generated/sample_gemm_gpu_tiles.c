@@ -83,9 +83,11 @@ static void define_axes(gpu_kernel *kernel, const product *p) {
 static void define_items(gpu_kernel *kernel, const product *p, const tiling *tiles) {
     int64_t rows = side_count(&p->rows);
     bool interleaved = !p->is_matrix && p->a.group < km_max(p->space[2], p->space[1]);
-    DEFINE_CONSTANTS(kernel, "", {"ITEM_ROWS", tiles->rows}, {"ITEM_COLUMNS", tiles->columns},
-                     {"TILE_K", tiles->terms}, {"GROUPS_HAVE_CHANNELS", !p->is_matrix});
-    sample_gpu_argument(kernel, "ROWS", rows);
+    DEFINE_EACH(kernel, tiles->varies ? sample_gpu_argument : sample_gpu_constant, "",
+                {"ITEM_ROWS", tiles->rows}, {"ITEM_COLUMNS", tiles->columns});
+    DEFINE_CONSTANTS(kernel, "", {"TILE_K", tiles->terms}, {"GROUPS_HAVE_CHANNELS", !p->is_matrix});
+    DEFINE_EACH(kernel, sample_gpu_argument, "", {"ROWS", rows},
+                {"ROW_TILES", km_ceil_div(rows, tiles->rows)});
     sample_gpu_size(kernel, "COLUMNS", p->columns);
     DEFINE_EACH(kernel, sample_gpu_divisor, "",
                 {"COLUMN_TILES", km_ceil_div(p->columns, tiles->columns)},

@@ -10,6 +10,7 @@
 typedef struct tiling {
     int rows, columns, terms; // of the tile that one item takes in one step
     int splits;               // of the sum
+    bool varies;              // one binary serves several such tiles
 } tiling;
 
 int64_t sample_tile_count(const product *p, const tiling *tiles);

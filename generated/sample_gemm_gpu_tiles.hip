@@ -380,7 +380,7 @@ KM_FN work find_work(const km_args *args, index_t item) {
     tile -= far_group * GROUP_TILES;
     index_t top = DIV_COLUMN_TILES(tile / BAND) * BAND;
     u32 within = (u32)(tile - top * COLUMN_TILES);
-    u32 height = (u32)KM_MIN(KM_CEIL_DIV(ROWS, ITEM_ROWS) - top, BAND);
+    u32 height = (u32)KM_MIN(ROW_TILES - top, BAND);
     u32 column = COLUMN_TILES == 1 ? 0 : within / height;
     w.row = (top + (within - column * height)) * ITEM_ROWS;
     w.column = (index_t)column * ITEM_COLUMNS;

@@ -38,6 +38,7 @@ check_target() {
         step "$at_once" "$target: worked examples, $name" "$build/tests/conformance/test_$name" "$target"
     done
     check "each variant's edges" "*/*/*/$target" --edges
+    check "dearer settings of GEMM" "gemm/*/*/$target" --edges --settings 8
     check "views and post steps" "*/*/*/$target" --edges --views --with post=add,gelu
     check "relu before 8-bit stores" "*/*/I8,U8/$target" --edges --with post=add,relu
     check "NaN and infinity" "*/*/*/$target" --edges --data nonfinite
