@@ -91,6 +91,7 @@ typedef struct dense_product {
     dense_queue *queue; // or NULL
     // For dots, a term is a run of `run_bytes` in each row of `a` and each column of `b`.
     int64_t run_bytes, b_column;
+    int64_t b_lead;       // how far ahead of a column to fetch, or 0
     int32_t flips, zeros; // for bytes: what makes a word of `a` a stored word, and that of zeros
 } dense_product;
 
