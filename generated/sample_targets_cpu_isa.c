@@ -5,7 +5,7 @@
 #include "sample_targets_cpu_isa.h"
 
 #include <math.h>
-#include <string.h>
+#include <strings.h>
 
 // The compiler's test brings 5 kB of its own into a program.
 #if defined(__x86_64__) && __has_include(<sys/platform/x86.h>)
@@ -74,7 +74,7 @@ const cpu_isa *sample_cpu_isa(const km_job *job, km_offers *offers) {
     for (size_t i = 0; i < count; i++) {
         if (i == best + 1 && is_present(isas[i].level))
             best = i;
-        if (strcmp(cap, isas[i].name) == 0)
+        if (strcasecmp(cap, isas[i].name) == 0)
             return &isas[best];
     }
     if (!*cap)

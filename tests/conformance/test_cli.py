@@ -59,6 +59,16 @@ def test_explain_accounts_for_every_variant(kernmill):
         assert name.rsplit("/", 1)[1] in text
 
 
+def test_an_instruction_set_is_named_in_any_case(kernmill):
+    def explain(name):
+        variables = os.environ | {"KERNMILL_ISA": name}
+        done = kernmill("explain", CONV, *LAYER.split(), env=variables, status=None)
+        return done.stdout + done.stderr
+
+    assert "choice" in explain("PORTABLE")
+    assert "unknown instruction set 'portible'" in explain("portible")
+
+
 def test_source_needs_no_device(kernmill):
     kernmill.need("conv_fwd/NHWGC/FP16/hip")
     source = kernmill("source", "conv_fwd/NHWGC/FP16/hip", LAYER, "--arch", "gfx1100").stdout
