@@ -20,6 +20,7 @@ local edges = {
     "shape=40x3x130 axes=0,2 fn=min", -- long runs as columns
     "shape=300x3 axes=0 fn=mul",
     "shape=70x4x3 axes=1 fn=mul",
+    "shape=150x3x4x6 axes=0,2 fn=mul", -- stacked panels in doubles
     "shape=9x19 axes=0 fn=mul",
     "shape=19x21 axes=1 fn=mul",
     "shape=2x5x19x3 axes=1,3 fn=mul", -- runs that are merged at the end
