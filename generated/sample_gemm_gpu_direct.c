@@ -70,8 +70,8 @@ void sample_add_direct_sum(gpu_kernel *kernel) {
     sample_gpu_buffer(kernel, "whole_a", p.a.slot, job->type);
     sample_gpu_buffer(kernel, "whole_b", p.b.slot, job->type);
     sample_gpu_table(kernel, "DIRECT_TABLE", "direct_table", &table, sizeof table / sizeof(index_t));
-    // Only Hopper's pieces take sums too long for FP32.
-    bool is_long = is_pieced(job) && gpu_has_wgmma(kernel->chip);
+    // Only weight gradients and Hopper's pieces take sums too long for FP32.
+    bool is_long = p.sums_pixels || (is_pieced(job) && gpu_has_wgmma(kernel->chip));
     GPU_PRINT(GPU_CONSTANTS, "#define direct_sum_t %s\n", is_long ? "double" : "float");
     km_kernel_fragment(kernel->steps, GPU_BASE, sample_gemm_gpu_direct_text);
 }

@@ -161,7 +161,7 @@ int64_t sample_product_limited_step(const product *p, int digit) {
     bool phased = digit < PLAIN && p->phases[digit].count > 0;
     if (phased && p->phases[digit].are_outputs)
         return 0;
-    int64_t step = phased ? p->phases[digit].stride : 1;
+    int64_t step = phased ? p->phases[digit].stride : digit == 2 ? km_max(p->row_taps, 1) : 1;
     return p->row_limit[digit] != p->rows.count[digit] * step || (phased && p->uniform) ? step : 0;
 }
 

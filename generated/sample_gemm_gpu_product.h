@@ -48,6 +48,7 @@ typedef struct product {
     int64_t size[3], space[3]; // of the image, and its strides
     int64_t first[3];          // where digits of zero lie in it; with phases, the left padding
     product_phases phases[3];
+    int row_taps;     // if over 1, each row stands for so many taps along the width
     bool pads_result; // a store may run on past the last channel
     bool weaves;      // both phases along the width are stored together, as twice the rows
 } product;
@@ -63,9 +64,9 @@ typedef struct product_reach {
 
 // `result` gives d's strides: the job's output, or partial sums of that shape.
 product sample_product(const km_job *job, const km_tensor *result);
-#line 63 "ops/gemm/gpu/product.h.in"
+#line 64 "ops/gemm/gpu/product.h.in"
 product sample_conv_product(const km_job *job, conv_geometry conv);
-#line 65 "ops/gemm/gpu/product.h.in"
+#line 66 "ops/gemm/gpu/product.h.in"
 // Makes a phase of each output of a data gradient, along the axes whose bits are set. False where
 // that saves little.
 bool sample_product_trim(product *p, int axes);
@@ -77,6 +78,11 @@ int64_t sample_product_limited_step(const product *p, int digit);
 
 static inline int64_t side_count(const product_side *side) {
     return side->count[0] * side->count[1] * side->count[2] * side->count[PLAIN];
+}
+
+// In d, from one of a row's taps to the next.
+static inline int64_t row_tap_stride(const product *p) {
+    return p->row_taps > 1 ? p->rows.other[2] / p->row_taps : 0;
 }
 
 // Whether the layout runs the lines of a GEMM's a (slot 0) or b (slot 1) across the terms.

@@ -18,8 +18,8 @@ int sample_fit_splits(const km_job *job, int64_t steps, int64_t wanted, double r
 }
 
 int sample_result_run(const km_job *job, const product *p, const product_walk *d_row) {
-    int64_t others =
-        p->d.group | p->phases[0].d | p->phases[1].d | (p->weaves ? 0 : p->phases[2].d);
+    int64_t others = p->d.group | p->phases[0].d | p->phases[1].d |
+                     (p->weaves ? 0 : p->phases[2].d) | row_tap_stride(p);
     product_walk columns =
         single_walk(km_round_up(p->columns, p->pads_result ? 8 : 1), p->d.column);
     if (p->d.column == 1)
@@ -95,6 +95,10 @@ static void define_items(gpu_kernel *kernel, const product *p, const tiling *til
     sample_gpu_variable_divisor(kernel, "GROUP_TILES",
                              km_ceil_div(rows, tiles->rows) *
                                  km_ceil_div(p->columns, tiles->columns));
+    if (tiles->band > 0)
+        sample_gpu_variable_divisor(kernel, "BAND", tiles->band);
+    else
+        GPU_PRINT(GPU_CONSTANTS, "#define BAND 8\n#define DIV_BAND(x) ((x) / BAND)\n");
     sample_gpu_variable_divisor(kernel, "SPLIT_ITEMS", sample_tile_count(p, tiles));
     DEFINE_EACH(kernel, sample_gpu_argument, "",
                 {"SPLIT_TERMS", tiling_steps(p, tiles) * tiles->terms}, {"A_GROUP", p->a.group},

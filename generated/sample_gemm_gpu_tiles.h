@@ -11,6 +11,7 @@ typedef struct tiling {
     int rows, columns, terms; // of the tile that one item takes in one step
     int splits;               // of the sum
     bool varies;              // one binary serves several such tiles
+    int band;                 // rows of tiles that go across the columns together; 0 for a fixed 8
 } tiling;
 
 int64_t sample_tile_count(const product *p, const tiling *tiles);

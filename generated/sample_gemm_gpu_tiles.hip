@@ -368,8 +368,6 @@ KM_FN index_t enter_phase(const km_args *args, work *w, index_t phase) {
 
 // Items that run at the same time read the same data: the phases of a tile, groups that lie side by
 // side, and a band of rows across the columns.
-#define BAND 8
-
 KM_FN work find_work(const km_args *args, index_t item) {
     work w;
     w.split = DIV_SPLIT_ITEMS(item);
@@ -378,7 +376,7 @@ KM_FN work find_work(const km_args *args, index_t item) {
     index_t tile = DIV_NEAR_GROUPS(rest), far_group = DIV_GROUP_TILES(tile);
     w.group = rest - tile * NEAR_GROUPS + far_group;
     tile -= far_group * GROUP_TILES;
-    index_t top = DIV_COLUMN_TILES(tile / BAND) * BAND;
+    index_t top = DIV_COLUMN_TILES(DIV_BAND(tile)) * BAND;
     u32 within = (u32)(tile - top * COLUMN_TILES);
     u32 height = (u32)KM_MIN(ROW_TILES - top, BAND);
     u32 column = COLUMN_TILES == 1 ? 0 : within / height;

@@ -90,6 +90,19 @@ test_nvrtc() {
     for arch in $(all_or_one sm_90 sm_80 sm_120 sm_86 sm_89 sm_100); do each_variant by_library "$arch"; done
 }
 
+# expect_hopper_choice QUERY PROBLEM KNOBS
+expect_hopper_choice() {
+    kernmill explain "$1" "$2" --arch sm_90 | grep ^choice >choice
+    expect_text "$3" choice
+    prepare_offline sm_90 "$1" "$2"
+}
+
+test_forms_of_wgmma_for_large_problems() {
+    need_catalog
+    expect_hopper_choice conv_bwd_weight/NHWGC/FP16/hip "n=16 c=64 k=64 in=60x63 filter=3 pad=1" taps:3
+    expect_hopper_choice gemm/NT/FP16/hip "m=703 n=3072 k=256" tile_m:144,tile_n:128
+}
+
 test_nvcc() {
     [[ ${KERNMILL_FULL:-} ]] || skip "only with KERNMILL_FULL=1"
     need_program nvcc
