@@ -74,14 +74,18 @@ static bool print_conv(void) {
     int in[3], filter[3], stride[3], dilation[3], left[3], right[3];
     double pixels = n * g, products = pixels * c * k;
     bool plain = one_in(2), square = one_in(2);
+    bool has_whole_rows = one_in(6); // which kernels read in aligned runs, even from planes
     for (int i = 0; i < rank; i++) {
         in[i] = extent(rank == 1 ? 300 : rank == 2 ? 40 : 12);
         filter[i] = i && square ? filter[0] : ANY_OF(1, 1, 2, 3, 3, 3, 3, 4, 5, 7, 11);
         stride[i] = i && square ? stride[0] : plain ? ANY_OF(1, 1, 2) : ANY_OF(1, 1, 2, 3, 4);
         dilation[i] = plain ? 1 : ANY_OF(1, 1, 2, 3);
+        if (has_whole_rows && i == rank - 1)
+            in[i] = 16 * ANY_OF(1, 1, 2), filter[i] = stride[i] = 1;
         int span = dilation[i] * (filter[i] - 1) + 1;
-        left[i] = plain ? span / 2 : below((size_t)span + 2);
-        right[i] = plain ? span / 2 : below((size_t)span + 3) - 1;
+        bool keeps_size = plain || (has_whole_rows && i == rank - 1);
+        left[i] = keeps_size ? span / 2 : below((size_t)span + 2);
+        right[i] = keeps_size ? span / 2 : below((size_t)span + 3) - 1;
         int padded = in[i] + left[i] + right[i], outputs = (padded - span) / stride[i] + 1;
         if (padded < span)
             return false;

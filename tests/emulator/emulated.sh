@@ -69,6 +69,8 @@ test_general_copies() {
     local knobs=tile_m:64,tile_n:64,tile_k:64,waves_m:2,waves_n:2,stages:4,copies:1,splits:1,trims:0
     check sm_80 gemm/TN/U8/hip/general batch=2 m=70 n=67 k=131 zero=3 --knobs $knobs
     check sm_80 'conv_bwd_*/NGCHW/U8/hip/general' n=2 g=2 c=37 k=21 in=9x8 filter=3 stride=2 pad=1 zero=3 --knobs $knobs
+    # Planes that need no copy of their own, under taps whose channels are no whole runs.
+    check sm_80 'conv_fwd,conv_bwd_data/NGCHW/U8/hip/general' n=2 c=20 k=23 in=6x16 filter=3x1 pad=1x0 --knobs $knobs
 }
 
 # Nor would they slice the window, or read the input from a copy.
