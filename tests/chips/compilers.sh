@@ -100,6 +100,8 @@ expect_hopper_choice() {
 test_forms_of_wgmma_for_large_problems() {
     need_catalog
     expect_hopper_choice conv_bwd_weight/NHWGC/FP16/hip "n=16 c=64 k=64 in=60x63 filter=3 pad=1" taps:3
+    expect_hopper_choice conv_fwd/NGCHW/FP16/hip "n=9 c=528 k=80 in=33x33 filter=1" holds:2
+    expect_hopper_choice conv_bwd_weight/NGCHW/BF16/hip "n=48 c=72 k=656 in=14x14 filter=1" holds:2
     expect_hopper_choice gemm/NT/FP16/hip "m=703 n=3072 k=256" tile_m:144,tile_n:128
 }
 
