@@ -87,8 +87,9 @@ static repack copy_filter(product *p, int bytes, int64_t channels) {
     return copy;
 }
 
-// An image's channels are padded in its copy, and then so must the filter's be. A run of a matrix
-// may simply go on into the zeros at the end of its line.
+// An image's channels are padded in its copy, and then so must the filter's be. Without that, a run
+// of terms could go from one tap into the next. A run of a matrix may simply go on into the zeros
+// at the end of its line.
 static void plan_copies(const km_job *job, product *p, operand *a, operand *b) {
     product_side *window = WINDOW_OF(p);
     int bytes = gpu_bytes(job->type), run = 16 / bytes;
@@ -96,11 +97,13 @@ static void plan_copies(const km_job *job, product *p, operand *a, operand *b) {
     window->plain_is_inner = true;
     *a = describe_a(job, p), *b = describe_b(job, p);
     product copied = *p;
-    repack of_a = copy_a(a->run < run ? p : &copied, bytes, a->turned);
-    of_a.is_needed = a->run < run;
-    if (of_a.is_needed && !p->is_matrix)
-        window->count[PLAIN] = of_a.pitch;
     bool is_filter = !p->is_matrix && !p->sums_pixels;
+    bool needs_a =
+        a->run < run || (is_filter && side_count(window) > channels && channels % run != 0);
+    repack of_a = copy_a(needs_a ? p : &copied, bytes, a->turned);
+    of_a.is_needed = needs_a;
+    if (needs_a && !p->is_matrix)
+        window->count[PLAIN] = of_a.pitch;
     bool needs_b = b->run < run || (is_filter && window->count[PLAIN] > channels);
     repack of_b = is_filter ? copy_filter(needs_b ? p : &copied, bytes, channels)
                             : copy_b(needs_b ? p : &copied, bytes, b->turned);
